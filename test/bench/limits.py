@@ -5,7 +5,7 @@ import re
 import subprocess
 import time
 
-from figures import Limit
+from figures import Limit, Unit
 from harness import Database
 
 SLOTS = 16  # the default of dsched.local_worker_slots
@@ -46,7 +46,7 @@ def spawn_and_commit(db: Database) -> Limit:
 
 
 def spawn_rate() -> Limit:
-    return Limit("spawn rate", spawns_per_second(1000, at_once=SLOTS), is_rate=True)
+    return Limit("spawn rate", spawns_per_second(1000, at_once=SLOTS), Unit.PER_SECOND)
 
 
 def queue(db: Database) -> Limit:
@@ -59,4 +59,4 @@ def queue(db: Database) -> Limit:
     db.execute("INSERT INTO jobs SELECT generate_series(1, %s); ANALYZE jobs", count)
     rate = pgbench_per_second(db, QUEUE_SCRIPT, clients=4, count=count)
     assert db.value("SELECT count(*) FROM jobs WHERE state = 'done'") == count
-    return Limit("queue", rate, is_rate=True)
+    return Limit("queue", rate, Unit.PER_SECOND)
