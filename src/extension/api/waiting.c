@@ -19,6 +19,7 @@
 #include "extension/api/waiting.h"
 #include "extension/executor/executor.h"
 #include "extension/shared/progress.h"
+#include "extension/shared/timing.h"
 #include "extension/storage/sql.h"
 
 /* Catches what nobody announces: a drop, a replay on a standby, a master that died right after its commit. */
@@ -40,10 +41,7 @@ typedef struct Waiter
 static double
 now_ms(void)
 {
-    instr_time now;
-
-    INSTR_TIME_SET_CURRENT(now);
-    return INSTR_TIME_GET_MILLISEC(now);
+    return (double) ds_monotonic_us() / 1000;
 }
 
 void

@@ -34,7 +34,7 @@ set_inbox_latch(Inbox *inbox, Latch *latch)
 static void
 close_inbox(int code, Datum unused)
 {
-    int64 now = ds_launcher_clock_ms();
+    int64 now = ds_monotonic_ms();
     HASH_SEQ_STATUS scan;
     Job *job;
 
@@ -242,7 +242,7 @@ ds_job_cancel(int64 token, bool only_if_queued)
     }
     else if (job != NULL && job->phase == JOB_RUNNING && !only_if_queued && job->cancel_time == 0)
     {
-        job->cancel_time = ds_launcher_clock_ms();
+        job->cancel_time = ds_monotonic_ms();
         kill(-job->seat->pid, SIGINT);
         is_signaled = true;
     }

@@ -269,7 +269,7 @@ sweep_orphans(Turn *turn)
 long
 ds_pool_maintain(void)
 {
-    Turn turn = {ds_launcher_clock_ms(), PG_INT64_MAX};
+    Turn turn = {ds_monotonic_ms(), PG_INT64_MAX};
 
     if (handles == NULL)
         handles = MemoryContextAllocZero(TopMemoryContext, max_worker_processes * sizeof(BackgroundWorkerHandle *));

@@ -36,7 +36,7 @@ ds_seat_take(Identity *identity)
     uint64 generation;
 
     memcpy(&generation, MyBgworkerEntry->bgw_extra, sizeof generation);
-    seated_ms = ds_launcher_clock_ms();
+    seated_ms = ds_monotonic_ms();
 
     lock_board();
     if (seat->state == SEAT_STARTING && seat->generation == generation)
@@ -176,14 +176,14 @@ handle_signals(void)
 bool
 ds_seat_next_job(Assignment *assignment)
 {
-    int64 exit_ms = ds_launcher_clock_ms() + IDLE_LIFE_MS;
+    int64 exit_ms = ds_monotonic_ms() + IDLE_LIFE_MS;
 
     for (;;)
     {
         ResetLatch(MyLatch);
         handle_signals();
 
-        int64 now_ms = ds_launcher_clock_ms();
+        int64 now_ms = ds_monotonic_ms();
 
         lock_board();
         SeatState before = my_seat->state;

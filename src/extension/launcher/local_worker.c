@@ -103,7 +103,7 @@ is_running(void)
 static void
 start_worker(void)
 {
-    restarts.started_ms = ds_launcher_clock_ms();
+    restarts.started_ms = ds_monotonic_ms();
     if (ds_spawn_worker(&child, ds_local_worker_slots, reported_failure ? DEBUG1 : WARNING))
     {
         state = WORKER_STARTING;
@@ -120,7 +120,7 @@ stop_worker(void)
 {
     publish((LocalWorkerInfo){0});
     close(child.lifeline);
-    kill_at_ms = ds_launcher_clock_ms() + STOP_GRACE_MS;
+    kill_at_ms = ds_monotonic_ms() + STOP_GRACE_MS;
     state = WORKER_STOPPING;
 }
 
@@ -183,7 +183,7 @@ reap_children(void)
 static long
 kill_if_overdue(void)
 {
-    long left_ms = kill_at_ms - ds_launcher_clock_ms();
+    long left_ms = kill_at_ms - ds_monotonic_ms();
 
     if (left_ms > 0)
         return left_ms;
@@ -202,9 +202,9 @@ stop_at_exit(int code pg_attribute_unused(), Datum argument pg_attribute_unused(
 static void
 reap_at_exit(int code pg_attribute_unused(), Datum argument pg_attribute_unused())
 {
-    int64 give_up_ms = ds_launcher_clock_ms() + STOP_GRACE_MS + REAP_GRACE_MS;
+    int64 give_up_ms = ds_monotonic_ms() + STOP_GRACE_MS + REAP_GRACE_MS;
 
-    while (reap_children() && ds_launcher_clock_ms() < give_up_ms)
+    while (reap_children() && ds_monotonic_ms() < give_up_ms)
     {
         if (state == WORKER_STOPPING)
             kill_if_overdue();
@@ -244,7 +244,7 @@ ds_maintain_local_worker(bool has_masters)
     int64 now_ms;
 
     reap_children();
-    now_ms = ds_launcher_clock_ms();
+    now_ms = ds_monotonic_ms();
     if (has_masters)
         stop_at_ms = 0;
     else if (stop_at_ms == 0)

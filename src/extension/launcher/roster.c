@@ -114,7 +114,7 @@ inspect_seat(int number)
     if (tenure->occupied && seat.pid == 0)
     {
         if (seat.absent)
-            tenure->restarts = (Restarts){.not_before_ms = ds_launcher_clock_ms() + SLOW_RETRY_MS};
+            tenure->restarts = (Restarts){.not_before_ms = ds_monotonic_ms() + SLOW_RETRY_MS};
         else
             ds_note_exit(&tenure->restarts);
         tenure->dismissed = false;
@@ -205,7 +205,7 @@ start_master(int number, const Database *database)
     snprintf(worker.bgw_name, sizeof worker.bgw_name, "dsched master for %s", NameStr(database->name));
     memcpy(worker.bgw_extra, &ticket, sizeof ticket);
     tenure->occupied = RegisterDynamicBackgroundWorker(&worker, &tenure->handle);
-    tenure->restarts.started_ms = ds_launcher_clock_ms();
+    tenure->restarts.started_ms = ds_monotonic_ms();
     tenure->restarts.not_before_ms = 0;
     MemoryContextSwitchTo(caller);
     return tenure->occupied;
@@ -214,7 +214,7 @@ start_master(int number, const Database *database)
 static void
 note_slot_shortage(const Database *database, RosterStatus *status)
 {
-    int64 now_ms = ds_launcher_clock_ms();
+    int64 now_ms = ds_monotonic_ms();
 
     if (short_of_slots_since_ms == 0)
         short_of_slots_since_ms = now_ms;
@@ -253,7 +253,7 @@ ds_maintain_masters(void)
         status.serving |= seat.serving;
         if (tenures[number].occupied)
             continue;
-        wait_ms = tenures[number].restarts.not_before_ms - ds_launcher_clock_ms();
+        wait_ms = tenures[number].restarts.not_before_ms - ds_monotonic_ms();
         if (wait_ms > 0 && !(seat.absent && seat.recheck))
             status.timeout_ms = Min(status.timeout_ms, wait_ms);
         else if (unserved == NULL && !start_master(number, owners[number]))

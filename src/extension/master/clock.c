@@ -20,12 +20,12 @@ ds_clock_was_set_back(void)
     static int64 last_lead = PG_INT64_MIN;
 
     /* In this order, being descheduled between the readings looks like a step forward; hence the second look. */
-    int64 steady_ms = ds_launcher_clock_ms();
+    int64 steady_ms = ds_monotonic_ms();
     TimestampTz now = GetCurrentTimestamp();
     int64 greatest_lead = now - steady_ms * 1000;
     int64 expected_lead = last_lead;
 
-    last_lead = now - ds_launcher_clock_ms() * 1000;
+    last_lead = now - ds_monotonic_ms() * 1000;
 
     /* Until the clock was there again, every fire time would count as missed. */
     if (ds_awake_since() > now + TOLERATED_STEP_US)

@@ -57,7 +57,7 @@ find_installation(void)
 
     /* Taken before the look, so that a change which the look misses leaves a request standing. */
     ds_take_recheck();
-    last_check_ms = ds_launcher_clock_ms();
+    last_check_ms = ds_monotonic_ms();
 
     StartTransactionCommand();
     catalog = table_open(ExtensionRelationId, AccessShareLock);
@@ -82,7 +82,7 @@ find_installation(void)
 bool
 ds_extension_is_unchanged(void)
 {
-    if (ds_take_recheck() || ds_launcher_clock_ms() - last_check_ms >= UNPROMPTED_CHECK_MS)
+    if (ds_take_recheck() || ds_monotonic_ms() - last_check_ms >= UNPROMPTED_CHECK_MS)
     {
         Installation found = find_installation();
 

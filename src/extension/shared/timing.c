@@ -11,12 +11,18 @@
 #define LONGEST_DELAY_MS 10000
 
 int64
-ds_launcher_clock_ms(void)
+ds_monotonic_us(void)
 {
     instr_time now;
 
     INSTR_TIME_SET_CURRENT(now);
-    return (int64) INSTR_TIME_GET_MILLISEC(now);
+    return (int64) INSTR_TIME_GET_MICROSEC(now);
+}
+
+int64
+ds_monotonic_ms(void)
+{
+    return ds_monotonic_us() / 1000;
 }
 
 long
@@ -28,7 +34,7 @@ ds_shorter_timeout(long a_ms, long b_ms)
 void
 ds_note_exit(Restarts *restarts)
 {
-    int64 now_ms = ds_launcher_clock_ms();
+    int64 now_ms = ds_monotonic_ms();
     int64 delay_ms = 0;
 
     restarts->young_deaths = now_ms - restarts->started_ms < YOUNG_MS ? restarts->young_deaths + 1 : 0;

@@ -1,4 +1,4 @@
-/* timing.h: the launcher's clock, which is never set back, and the spacing of restarts. */
+/* timing.h: the clock that is never set back, and the spacing of restarts. */
 #ifndef DS_TIMING_H
 #define DS_TIMING_H
 
@@ -11,7 +11,8 @@ typedef struct Restarts
     int young_deaths; /* in a row */
 } Restarts;
 
-extern int64 ds_launcher_clock_ms(void);
+extern int64 ds_monotonic_us(void);
+extern int64 ds_monotonic_ms(void);
 
 /* The shorter of two timeouts, either of which may be DS_NO_TIMEOUT. */
 extern long ds_shorter_timeout(long a_ms, long b_ms);

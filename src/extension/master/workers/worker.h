@@ -4,6 +4,7 @@
 
 #include "extension/master/flights.h"
 #include "extension/master/workers/link.h"
+#include "extension/shared/timing.h"
 
 #define LOCAL_WORKER_NAME "local"
 
@@ -51,8 +52,6 @@ typedef struct Worker
     struct Lookup *lookup;
     bool status_has_changed;
 } Worker;
-
-extern int64 ds_monotonic_ms(void);
 
 /* So much waits to be sent to it that it should be given no attempt for now. */
 extern bool ds_worker_is_backlogged(const Worker *worker);
