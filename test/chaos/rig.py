@@ -58,7 +58,6 @@ class Rig:
 
     def _new_server(self) -> Cluster:
         server = Cluster(self._installation, SETTINGS)
-        server.configure({"dsched.worker_directory": server.directory / "worker"})
         self._servers.append(server)
         return server
 

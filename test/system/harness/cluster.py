@@ -58,6 +58,7 @@ class Cluster:
         with (self.data / "postgresql.conf").open("a") as conf:
             conf.write("include 'harness.conf'\n")
         self.configure({**DEFAULT_SETTINGS, **installation.settings, "unix_socket_directories": self.directory})
+        self.configure({"dsched.worker_directory": self.directory / "worker"})  # the default is not removed with us
         self.configure(settings)
 
     @property
