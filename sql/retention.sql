@@ -18,6 +18,15 @@ COMMENT ON TABLE dsched.t_ds_first_pruned_run IS
 
 SELECT pg_extension_config_dump('dsched.t_ds_first_pruned_run', '');
 
+CREATE TABLE dsched.t_ds_pruned_run (
+    process_instance_id bigint NOT NULL,
+    CONSTRAINT t_ds_pruned_run_pkey PRIMARY KEY (process_instance_id)
+) WITH (vacuum_truncate = false);
+
+COMMENT ON TABLE dsched.t_ds_pruned_run IS 'Runs that were pruned, and whose attempts and logs are still being removed.';
+
+SELECT pg_extension_config_dump('dsched.t_ds_pruned_run', '');
+
 CREATE FUNCTION dsched.prune_history()
 RETURNS bigint
 LANGUAGE c

@@ -9,8 +9,8 @@ PRUNED = {
     "process_instance", "relation_process_instance", "schedule_skip", "sub_process_call", "task_instance", "task_log",
 }  # fmt: skip
 EMPTIED_AS_WORK_ENDS = {
-    "alert_pace", "backfill_command", "command", "deadline", "errand", "restore_hold", "run_asset", "task_group_queue",
-    "task_result",
+    "alert_pace", "backfill_command", "command", "deadline", "errand", "pruned_run", "restore_hold", "run_asset",
+    "task_group_queue", "task_result",
 }  # fmt: skip
 SIZED_BY_DEFINITIONS = {
     "alert_plugin_instance", "alertgroup", "asset_version", "datasource", "facility_grant", "facility_use",
@@ -85,6 +85,36 @@ def test_all_history_goes_once_it_is_old(cluster, make_hook, by_itself):
     else:
         assert prune_all(cluster) == 6
         assert not filled_tables(db)
+
+
+def test_a_large_run_vanishes_at_once_and_its_rows_go_a_share_at_a_time(cluster):
+    db = cluster.db
+    db.execute(
+        """SELECT dsched.define_process('p', array_agg(dsched.task('t' || n, dsched.sql('SELECT 1'))))
+           FROM generate_series(1, 3000) AS n"""
+    )
+    finish(db, "p", "2025-01-01")
+    db.execute(
+        """INSERT INTO dsched.t_ds_task_log
+           SELECT min(id), generate_series(0, 99) * 65536, repeat('x', 65536)::bytea FROM dsched.t_ds_task_instance;
+           CREATE TABLE steps (name name, deleted bigint, shown bigint);
+           CREATE FUNCTION note_step() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN
+               INSERT INTO public.steps
+               SELECT TG_TABLE_NAME, count(*), (SELECT count(*) FROM dsched.task_runs) FROM gone;
+               RETURN NULL;
+           END$$"""
+    )
+    for table in ("task_instance", "task_log"):
+        db.execute(
+            f"""CREATE TRIGGER note_step AFTER DELETE ON dsched.t_ds_{table} REFERENCING OLD TABLE AS gone
+                EXECUTE FUNCTION note_step()"""
+        )
+    configure(cluster, history_retention="1s")
+    wait_until(lambda: not filled_tables(db) and not db.rows("TABLE dsched.t_ds_pruned_run"))
+    assert db.rows("SELECT name, sum(deleted), max(deleted), max(shown) FROM steps GROUP BY 1 ORDER BY 1") == [
+        ("t_ds_task_instance", 3000, 1024, 0),
+        ("t_ds_task_log", 100, 32, 0),
+    ]
 
 
 def test_logs_have_a_retention_of_their_own(cluster):

@@ -25,7 +25,11 @@ typedef struct Stage
     bool (*has_old_rows)(const Sweep *, TimestampTz); /* for a step that takes needs */
 } Stage;
 
+/* What a removed run has left is owed whatever the settings now say. */
+static const int no_retention_s = 0;
+
 static const Stage stages[] = {
+    {ds_sweep_remains, &no_retention_s},
     {ds_sweep_logs, &ds_log_retention_s},
     {ds_sweep_runs, &ds_history_retention_s, ds_has_old_runs},
     {ds_sweep_skips, &ds_history_retention_s, ds_has_old_skips},

@@ -17,7 +17,7 @@
 typedef struct RecordKind
 {
     Statement select; /* after the key ($2, $3): the key, whether the row may go, and whether it is as young as $1 */
-    Statement delete; /* by the key; counts the row unless it is locked */
+    Statement delete; /* by arrays of the key's parts; counts the rows that were not locked */
 } RecordKind;
 
 static RecordKind logs = {
@@ -29,9 +29,10 @@ static RecordKind logs = {
      "        (SELECT end_time FROM dsched.t_ds_process_instance WHERE id = process_instance_id) AS run_end_time "
      "    FROM dsched.t_ds_task_instance WHERE id = l.task_instance_id OFFSET 0) AS a ON true ORDER BY 1, 2",
      PAGE_TYPES},
-    {"DELETE FROM dsched.t_ds_task_log WHERE ctid = (SELECT ctid FROM dsched.t_ds_task_log "
-     "    WHERE task_instance_id = $1 AND byte_offset = $2 FOR UPDATE SKIP LOCKED)",
-     {INT8OID, INT8OID}},
+    {"DELETE FROM dsched.t_ds_task_log WHERE ctid = ANY (ARRAY("
+     "    SELECT (SELECT ctid FROM dsched.t_ds_task_log WHERE task_instance_id = k.id AND byte_offset = k.byte_offset "
+     "            FOR UPDATE SKIP LOCKED) FROM unnest($1, $2) AS k (id, byte_offset)))",
+     {INT8ARRAYOID, INT8ARRAYOID}},
 };
 
 /* A backfill goes after its last run, and takes its pins with it. */
@@ -45,8 +46,8 @@ static RecordKind backfills = {
      "FROM dsched.t_ds_backfill AS b WHERE id > $2 ORDER BY id" PAGE,
      PAGE_TYPES},
     {"DELETE FROM dsched.t_ds_backfill "
-     "WHERE id = (SELECT id FROM dsched.t_ds_backfill WHERE id = $1 FOR UPDATE SKIP LOCKED)",
-     {INT8OID}},
+     "WHERE id = ANY (ARRAY(SELECT id FROM dsched.t_ds_backfill WHERE id = ANY ($1) FOR UPDATE SKIP LOCKED))",
+     {INT8ARRAYOID}},
 };
 
 /* An alert that is pending is still sent. */
@@ -56,18 +57,18 @@ static RecordKind alerts = {
      "    create_time >= $1 "
      "FROM dsched.t_ds_alert AS a WHERE id > $2 ORDER BY id" PAGE,
      PAGE_TYPES},
-    {"WITH locked AS (SELECT id FROM dsched.t_ds_alert WHERE id = $1 FOR UPDATE SKIP LOCKED), "
-     "statuses AS (DELETE FROM dsched.t_ds_alert_send_status WHERE alert_id = (TABLE locked)) "
-     "DELETE FROM dsched.t_ds_alert WHERE id = (TABLE locked)",
-     {INT8OID}},
+    {"WITH locked AS (SELECT id FROM dsched.t_ds_alert WHERE id = ANY ($1) FOR UPDATE SKIP LOCKED), "
+     "statuses AS (DELETE FROM dsched.t_ds_alert_send_status WHERE alert_id = ANY (ARRAY(TABLE locked))) "
+     "DELETE FROM dsched.t_ds_alert WHERE id = ANY (ARRAY(TABLE locked))",
+     {INT8ARRAYOID}},
 };
 
 static RecordKind error_commands = {
     {"SELECT id, 0, update_time < $1, update_time >= $1 FROM dsched.t_ds_error_command WHERE id > $2 ORDER BY id" PAGE,
      PAGE_TYPES},
     {"DELETE FROM dsched.t_ds_error_command "
-     "WHERE id = (SELECT id FROM dsched.t_ds_error_command WHERE id = $1 FOR UPDATE SKIP LOCKED)",
-     {INT8OID}},
+     "WHERE id = ANY (ARRAY(SELECT id FROM dsched.t_ds_error_command WHERE id = ANY ($1) FOR UPDATE SKIP LOCKED))",
+     {INT8ARRAYOID}},
 };
 
 static bool
@@ -75,6 +76,8 @@ sweep_records(RecordKind *kind, Sweep *sweep, const SweepCall *call)
 {
     Rows page = ds_query(&kind->select, ds_time(call->cutoff), ds_int8(sweep->key[0]), ds_int8(sweep->key[1]));
     bool has_more = page.count == PAGE_ROWS;
+    int64 free_keys[2][PAGE_ROWS];
+    int free_count = 0;
 
     ds_foreach_row (row, page)
     {
@@ -87,12 +90,20 @@ sweep_records(RecordKind *kind, Sweep *sweep, const SweepCall *call)
         }
         sweep->key[0] = ds_column_int(row, 0);
         sweep->key[1] = ds_column_int(row, 1);
-        if (is_free && ds_query(&kind->delete, ds_int8(sweep->key[0]), ds_int8(sweep->key[1])).count > 0)
-            sweep->removed++;
-        else
-            sweep->kept++;
+        free_keys[0][free_count] = sweep->key[0];
+        free_keys[1][free_count] = sweep->key[1];
+        free_count += is_free;
+        sweep->kept += !is_free;
     }
     ds_free_rows(page);
+    if (free_count > 0)
+    {
+        Rows gone =
+            ds_query(&kind->delete, ds_int8_array(free_keys[0], free_count), ds_int8_array(free_keys[1], free_count));
+
+        sweep->removed += gone.count;
+        sweep->kept += free_count - gone.count;
+    }
     return has_more;
 }
 

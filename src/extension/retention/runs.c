@@ -1,11 +1,11 @@
-/* runs.c: removes what dependencies read: runs, each whole in one transaction, and skipped fire times. */
+/* runs.c: removes what dependencies read: runs, a page at a time, and skipped fire times. */
 #include "postgres.h"
 
+#include "extension/retention/remains.h"
 #include "extension/retention/sweeps.h"
 #include "extension/storage/sql.h"
 
-#define PAGE_ROWS 16
-#define LOG_CHUNKS 128
+#define PAGE_ROWS 128
 
 /* The subqueries are scalar, so that each is an index probe whatever the statistics say. */
 #define IS_FREE                                                                                                        \
@@ -20,25 +20,15 @@ static Statement select_runs = {
     "WHERE end_time < $1 AND (end_time, id) > ($2, $3) ORDER BY 1, 2 LIMIT " CppAsString2(PAGE_ROWS),
     {TIMESTAMPTZOID, TIMESTAMPTZOID, INT8OID}};
 
-static Statement lock_run = {"SELECT start_time IS NOT NULL AND dry_run = 0 FROM dsched.t_ds_process_instance AS r "
-                             "WHERE id = $1 AND (end_time < $2) IS TRUE AND " IS_FREE " FOR UPDATE SKIP LOCKED",
-                             {INT8OID, TIMESTAMPTZOID}};
-
-static Statement delete_some_logs = {
-    "DELETE FROM dsched.t_ds_task_log WHERE ctid = ANY (ARRAY("
-    "    SELECT ctid FROM dsched.t_ds_task_log WHERE task_instance_id = ANY (ARRAY("
-    "        SELECT id FROM dsched.t_ds_task_instance WHERE process_instance_id = $1)) "
-    "    LIMIT " CppAsString2(LOG_CHUNKS) " FOR UPDATE SKIP LOCKED))",
-    {INT8OID}};
-
-static Statement delete_run = {
-    "WITH attempts AS (DELETE FROM dsched.t_ds_task_instance WHERE process_instance_id = $1 RETURNING token), "
-    "results AS (DELETE FROM dsched.t_ds_task_result WHERE token = ANY (ARRAY(TABLE attempts))), "
-    "calls AS (DELETE FROM dsched.t_ds_sub_process_call WHERE parent_process_instance_id = $1), "
-    "children AS (DELETE FROM dsched.t_ds_relation_process_instance WHERE parent_process_instance_id = $1), "
-    "prerequisites AS (DELETE FROM dsched.t_ds_backfill_prerequisite WHERE process_instance_id = $1) "
-    "DELETE FROM dsched.t_ds_process_instance WHERE id = $1",
-    {INT8OID}};
+/* The first row of each process is its earliest run that had started, if any had. */
+static Statement delete_runs = {
+    "WITH gone AS ("
+    "    DELETE FROM dsched.t_ds_process_instance WHERE ctid = ANY (ARRAY("
+    "        SELECT ctid FROM dsched.t_ds_process_instance AS r "
+    "        WHERE id = ANY ($1) AND (end_time < $2) IS TRUE AND " IS_FREE " FOR UPDATE SKIP LOCKED)) "
+    "    RETURNING id, process_definition_code, schedule_time, start_time IS NOT NULL AND dry_run = 0 AS has_started) "
+    "SELECT process_definition_code, schedule_time, id, has_started FROM gone ORDER BY 1, 4 DESC, 2",
+    {INT8ARRAYOID, TIMESTAMPTZOID}};
 
 static Statement note_first_run = {
     "WITH later AS (DELETE FROM dsched.t_ds_first_pruned_run WHERE ctid = ANY (ARRAY("
@@ -83,44 +73,57 @@ count_rows(Rows rows)
     return rows.count;
 }
 
-/* Returns false if the run has more logs than one step may remove. */
-static bool
-sweep_run(Sweep *sweep, const SweepCall *call, Row run)
+/* Returns how many were free to go. */
+static int
+remove_runs(const int64 *ids, int count, const SweepCall *call)
 {
-    TimestampTz schedule_time = ds_column_time(run, 3);
+    Rows gone = ds_query(&delete_runs, ds_int8_array(ids, count), ds_time(call->cutoff));
+    int64 gone_ids[PAGE_ROWS];
+    int64 last_code = 0;
 
-    if (ds_is_needed(call->needs, ds_column_int(run, 2), schedule_time, schedule_time))
+    ds_foreach_row (run, gone)
     {
-        pass_row(sweep, run, false);
-        return true;
+        if (ds_column_int(run, 0) != last_code && ds_column_bool(run, 3))
+            ds_query(&note_first_run, ds_column(run, 0), ds_column(run, 1), ds_column(run, 2));
+        last_code = ds_column_int(run, 0);
+        gone_ids[run.index] = ds_column_int(run, 2);
     }
-
-    Rows locked = ds_query(&lock_run, ds_column(run, 1), ds_time(call->cutoff));
-    bool has_started = locked.count > 0 && ds_column_bool(ds_first_row(locked), 0);
-
-    if (count_rows(locked) > 0)
-    {
-        if (ds_query(&delete_some_logs, ds_column(run, 1)).count == LOG_CHUNKS)
-            return false;
-        ds_query(&delete_run, ds_column(run, 1));
-        if (has_started)
-            ds_query(&note_first_run, ds_column(run, 2), ds_column(run, 3), ds_column(run, 1));
-    }
-    pass_row(sweep, run, locked.count > 0);
-    return true;
+    if (gone.count > 0)
+        ds_remove_remains(ds_int8_array(gone_ids, (int) gone.count), call->is_thorough);
+    return (int) count_rows(gone);
 }
 
-/* A run may have 100,000 attempts, so the page is left as soon as it has taken a millisecond. */
+/* Remains come first, so that they never pile up. */
 bool
 ds_sweep_runs(Sweep *sweep, const SweepCall *call)
 {
+    if (ds_remove_noted_remains(call->is_thorough))
+        return true;
+
     Rows page = next_page(&select_runs, sweep, call->cutoff);
-    TimestampTz start_time = GetCurrentTimestamp();
+    int64 ids[PAGE_ROWS];
+    int count = 0;
 
     ds_foreach_row (run, page)
-        if (!sweep_run(sweep, call, run) || TimestampDifferenceExceeds(start_time, GetCurrentTimestamp(), 1))
-            break;
+    {
+        TimestampTz schedule_time = ds_column_time(run, 3);
+
+        if (!ds_is_needed(call->needs, ds_column_int(run, 2), schedule_time, schedule_time))
+            ids[count++] = ds_column_int(run, 1);
+        pass_row(sweep, run, false);
+    }
+
+    int removed = count > 0 ? remove_runs(ids, count, call) : 0;
+
+    sweep->removed += removed;
+    sweep->kept -= removed;
     return count_rows(page) > 0;
+}
+
+bool
+ds_sweep_remains(Sweep *sweep, const SweepCall *call)
+{
+    return ds_remove_noted_remains(call->is_thorough);
 }
 
 bool

@@ -29,6 +29,7 @@ typedef struct SweepCall
 typedef bool SweepStep(Sweep *sweep, const SweepCall *call);
 
 extern SweepStep ds_sweep_logs;
+extern SweepStep ds_sweep_remains;
 extern SweepStep ds_sweep_runs;
 extern SweepStep ds_sweep_skips;
 extern SweepStep ds_sweep_backfills;

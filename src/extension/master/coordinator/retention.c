@@ -9,8 +9,20 @@
 #include "extension/retention/pruner.h"
 #include "extension/settings.h"
 
-#define TURN_US 4000
 #define REST_US 8000
+#define LONGEST_TURN_US 12000
+
+/*
+ * A turn lasts half as long as the rest before it, which a busy master's passes draw out.  So retention keeps a third
+ * of the time under any load, and removing a run takes far less than half of what driving it did.
+ */
+static int64
+turn_length_us(TimestampTz rest_start_time, TimestampTz now)
+{
+    int64 rest_us = rest_start_time == NO_TIME ? REST_US : Max(now - rest_start_time, REST_US);
+
+    return Min(rest_us / 2, LONGEST_TURN_US);
+}
 
 /* The sweep begins a round too, so this matters only for a retention of a few seconds. */
 static TimestampTz
@@ -23,8 +35,11 @@ TimestampTz
 ds_apply_retention(const DutyCall *call)
 {
     static Pruner *pruner;
-    TimestampTz until = GetCurrentTimestamp() + TURN_US;
+    static TimestampTz rest_start_time = NO_TIME; /* within a round */
+    TimestampTz now = GetCurrentTimestamp();
+    TimestampTz until = now + turn_length_us(rest_start_time, now);
 
+    rest_start_time = NO_TIME;
     if (pruner == NULL)
         pruner = ds_pruner_create(TopMemoryContext, false);
     if (!call->may_start)
@@ -34,7 +49,10 @@ ds_apply_retention(const DutyCall *call)
     }
     while (ds_prune_step(pruner))
         if (GetCurrentTimestamp() >= until)
-            return GetCurrentTimestamp() + REST_US;
+        {
+            rest_start_time = GetCurrentTimestamp();
+            return rest_start_time + REST_US;
+        }
     return ds_earlier(next_round_time(call->now, ds_history_retention_s),
                       next_round_time(call->now, ds_log_retention_s));
 }
