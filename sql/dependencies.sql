@@ -27,6 +27,9 @@ CREATE INDEX t_ds_process_instance_places ON dsched.t_ds_process_instance
      (schedule_time AT TIME ZONE 'UTC'))
     WHERE dry_run = 0 AND (start_time IS NOT NULL OR end_time IS NULL);
 
+-- Finds the retries and reruns that have been asked for, however many starts are queued.
+CREATE INDEX t_ds_command_restarts ON dsched.t_ds_command (process_instance_id) WHERE command_type IN (4, 7);
+
 -- These three only build values.  A shift keeps an interval's three fields, since months and days vary in length.
 CREATE FUNCTION dsched.depends_on(
     process    text,

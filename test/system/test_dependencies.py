@@ -48,6 +48,37 @@ def test_a_waiter_is_woken_by_the_commit_and_not_before(db):
     assert still_waits(db, other_day)
 
 
+@pytest.mark.parametrize(
+    ("date_value", "hours_back"), [("currentHour", 0), ("today", 12), ("last7Days", 12 + 7 * 24), ("today", -11.99)]
+)
+def test_a_waiter_is_woken_from_either_end_of_its_range(db, date_value, hours_back):
+    db.define("up", task("a", NOTHING))
+    define_waiter(db, depends_on("up", date_value, require="any"))
+    for noon in (day(2, 12) + timedelta(days=11 * n) for n in range(8)):
+        run_id = start_waiting(db, "down", noon)
+        db.call("mark_success", "up", noon - timedelta(hours=hours_back))
+        assert db.wait(run_id, timeout=2) == "SUCCESS"
+
+
+def test_a_backlog_of_stops_does_not_hold_up_a_dependency(cluster):
+    cluster.restart({"dsched.masters": 0})
+    db = cluster.db
+    db.define("up", task("a", NOTHING))
+    db.define("down", task("wait", depends_on("up")), time_zone="UTC", priority="highest")
+    db.call("mark_success", "up", day(2))
+    run_id = db.start("down", schedule_time=day(2))
+    db.execute("SELECT dsched.stop_run(dsched.start_process('up')) FROM generate_series(1, 600)")
+
+    cluster.reload({"dsched.masters": 1})
+    assert db.wait(run_id) == "SUCCESS"
+    stopped_later = """
+        SELECT count(*) FROM dsched.runs
+        WHERE state = 'STOPPED' AND end_time > (SELECT end_time FROM dsched.runs WHERE run_id = %s)
+    """
+    wait_until(lambda: db.value("SELECT count(*) FROM dsched.runs WHERE state = 'STOPPED'") == 600, "the stops")
+    assert db.value(stopped_later, run_id) > 0
+
+
 def test_an_upstream_on_one_master_wakes_waiters_on_both(db):
     gate = SqlGate(db)
     db.define("up", task("a", sql(gate.query)))

@@ -5,12 +5,14 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/date.h"
 
 #include "extension/dependency/period_runs.h"
 #include "extension/storage/sql.h"
 
 #define CROWD 4
 #define MAX_PAGE_RUNS 1024
+#define FEW_DAYS 2 /* of UTC, which a day in another zone straddles */
 
 #define RESTARTS "c.command_type IN (4, 7)"
 #define RUN_COLUMNS                                                                                                    \
@@ -24,6 +26,8 @@ static Statement select_by_time = {
            "ORDER BY schedule_time LIMIT " CppAsString2(CROWD),
     .types = {INT8OID, TIMESTAMPTZOID, TIMESTAMPTZOID},
 };
+
+static Statement select_any_restart = {.sql = "SELECT FROM dsched.t_ds_command AS c WHERE " RESTARTS " LIMIT 1"};
 
 /* OFFSET 0 keeps the few commands on the outside, and the period's many runs unread. */
 static Statement select_restarting = {
@@ -42,20 +46,27 @@ static Statement select_restarting = {
     "dsched.t_ds_process_instance WHERE process_definition_code = $1 AND dry_run = 0 "                                 \
     "AND (start_time IS NOT NULL OR end_time IS NULL) "
 
-/* Skips from one day that has runs to the next, since a period of lastScheduled may have no end. */
 /* clang-format off */
+#define LATEST_OF_DAY(day)                                                                                             \
+    "(SELECT * FROM " INDEXED_RUNS "AND " DAY("schedule_time") " = " day " AND " PLACE " < $4 "                        \
+    "    AND " UTC("schedule_time") " >= $2 AND " UTC("schedule_time") " < $3 "                                        \
+    "    ORDER BY " PLACE " DESC LIMIT $5) AS r "
+
+static Statement select_day_by_place = {
+    .sql = "SELECT " RUN_COLUMNS " FROM " LATEST_OF_DAY("$6"),
+    .types = {INT8OID, TIMESTAMPOID, TIMESTAMPOID, INT8OID, INT8OID, DATEOID},
+};
+
+/* Skips from one day that has runs to the next, since a period of lastScheduled may have no end. */
 static Statement select_by_place = {
-    .sql = "WITH RECURSIVE days (day) AS (SELECT " DAY("$2") " UNION ALL "
+    .sql = "WITH RECURSIVE days (day) AS (SELECT $2::date UNION ALL "
            "    SELECT (SELECT " DAY("schedule_time") " FROM " INDEXED_RUNS
-           "        AND " DAY("schedule_time") " > day AND " DAY("schedule_time") " <= " DAY("$3")
+           "        AND " DAY("schedule_time") " > day AND " DAY("schedule_time") " <= $3::date "
            "        ORDER BY 1 LIMIT 1) "
-           "    FROM days WHERE day + 1 < " UTC("$3") ") "
-           "SELECT " RUN_COLUMNS " FROM days, LATERAL (SELECT * FROM " INDEXED_RUNS
-           "    AND " DAY("schedule_time") " = day AND " PLACE " < $4 "
-           "    AND " UTC("schedule_time") " >= " UTC("$2") " AND " UTC("schedule_time") " < " UTC("$3")
-           "    ORDER BY " PLACE " DESC LIMIT $5) AS r "
+           "    FROM days WHERE day + 1 < $3) "
+           "SELECT " RUN_COLUMNS " FROM days, LATERAL " LATEST_OF_DAY("day")
            "ORDER BY 2 DESC LIMIT $5",
-    .types = {INT8OID, TIMESTAMPTZOID, TIMESTAMPTZOID, INT8OID, INT8OID},
+    .types = {INT8OID, TIMESTAMPOID, TIMESTAMPOID, INT8OID, INT8OID},
 };
 /* clang-format on */
 
@@ -109,6 +120,7 @@ read_run(Row row)
         .is_partial = ds_column_bool(row, 6),
         .is_retrying = ds_column_bool(row, 7),
     };
+    stored->stored_place = ds_column_int(row, 1);
     stored->version = (int) ds_column_int(row, 8);
     stored->gate = (Gate) ds_column_int(row, 9);
     return stored;
@@ -125,44 +137,87 @@ compare_places(const ListCell *a, const ListCell *b)
     return (left->id < right->id) - (left->id > right->id);
 }
 
+static int
+compare_stored_places(const ListCell *a, const ListCell *b)
+{
+    int64 left = ((const StoredRun *) lfirst(a))->stored_place;
+    int64 right = ((const StoredRun *) lfirst(b))->stored_place;
+
+    return (left < right) - (left > right);
+}
+
+static List *
+append_runs(List *runs, Rows rows)
+{
+    ds_foreach_row (row, rows)
+        runs = lappend(runs, read_run(row));
+    ds_free_rows(rows);
+    return runs;
+}
+
+static bool
+any_run_is_restarting(void)
+{
+    Rows rows = ds_execute_read_only(&select_any_restart, NULL);
+
+    ds_free_rows(rows);
+    return rows.count > 0;
+}
+
 static void
 fetch_first_runs(RunFetch *fetch)
 {
     NullableDatum period[] = {ds_int8(fetch->process_code), ds_time(fetch->period.from), ds_time(fetch->period.until)};
-    Rows rows = ds_execute_read_only(&select_by_time, period);
+    List *runs = append_runs(NIL, ds_execute_read_only(&select_by_time, period));
 
-    fetch->is_complete = rows.count < CROWD;
+    fetch->is_complete = list_length(runs) < CROWD;
     fetch->below_place = PLACE_PENDING;
-    if (!fetch->is_complete)
-    {
-        ds_free_rows(rows);
-        rows = ds_execute_read_only(&select_restarting, period);
-    }
-    ds_foreach_row (row, rows)
-        fetch->runs = lappend(fetch->runs, read_run(row));
+    if (fetch->is_complete)
+        fetch->runs = runs;
+    else if (any_run_is_restarting())
+        fetch->runs = append_runs(NIL, ds_execute_read_only(&select_restarting, period));
     list_sort(fetch->runs, compare_places);
-    fetch->allowance->runs -= rows.count;
-    ds_free_rows(rows);
+    fetch->allowance->runs -= list_length(fetch->runs);
+}
+
+/* Setting up the recursive query costs more than probing a few days one by one. */
+static List *
+read_page(const RunFetch *fetch, int size)
+{
+    int64 first_day = ds_floor_div(fetch->period.from, MICROS_PER_DAY);
+    int64 last_day = ds_floor_div(fetch->period.until - 1, MICROS_PER_DAY);
+    NullableDatum args[6] = {ds_int8(fetch->process_code), ds_time(fetch->period.from), ds_time(fetch->period.until),
+                             ds_int8(fetch->below_place), ds_int8(size)};
+    List *page = NIL;
+
+    if (last_day - first_day >= FEW_DAYS)
+        return append_runs(NIL, ds_execute_read_only(&select_by_place, args));
+    for (int64 day = first_day; day <= last_day; day++)
+    {
+        args[5] = ds_value(DateADTGetDatum((DateADT) day));
+        page = append_runs(page, ds_execute_read_only(&select_day_by_place, args));
+    }
+    list_sort(page, compare_stored_places);
+    return list_truncate(page, size);
 }
 
 static void
 fetch_page(RunFetch *fetch)
 {
     int size = Min(1 + 4 * list_length(fetch->runs), MAX_PAGE_RUNS);
-    Rows rows = ds_read(&select_by_place, ds_int8(fetch->process_code), ds_time(fetch->period.from),
-                        ds_time(fetch->period.until), ds_int8(fetch->below_place), ds_int8(size));
+    List *page = read_page(fetch, size);
+    ListCell *cell;
 
-    ds_foreach_row (row, rows)
+    foreach (cell, page)
     {
-        StoredRun *stored = read_run(row);
+        StoredRun *stored = lfirst(cell);
 
         if (stored->run.place != PLACE_PENDING) /* those came first */
             fetch->runs = lappend(fetch->runs, stored);
-        fetch->below_place = ds_column_int(row, 1);
+        fetch->below_place = stored->stored_place;
     }
-    fetch->is_complete = rows.count < size;
-    fetch->allowance->runs -= rows.count;
-    ds_free_rows(rows);
+    fetch->is_complete = list_length(page) < size;
+    fetch->allowance->runs -= list_length(page);
 }
 
 static bool

@@ -16,6 +16,7 @@ typedef struct Allowance
 typedef struct StoredRun
 {
     UpstreamRun run; /* first, so that the core's pointer is ours too */
+    int64 stored_place;
     int version;
     Gate gate;
 } StoredRun;

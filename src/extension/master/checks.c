@@ -7,7 +7,9 @@
 #include "extension/master/children.h"
 #include "extension/master/context.h"
 #include "extension/master/dry_run.h"
+#include "extension/master/operations.h"
 #include "extension/master/permits.h"
+#include "extension/master/persist.h"
 #include "extension/master/runs.h"
 #include "extension/master/waits.h"
 
@@ -84,15 +86,32 @@ ds_check_wait(LiveTask *task)
                        (AttemptResult){DS_NULL, DS_NULL, judgement.reason});
 }
 
+/* Putting the checks off instead would let a steady stream of commands starve them. */
+static void
+store_operations(void)
+{
+    ds_pay_owed_retries();
+    ds_persist_pass();
+    ds_pass.has_operations = false;
+}
+
+/* The time is counted from here, so that checks get their share however long the rest of the pass took. */
 void
 ds_check_waits(void)
 {
     LiveTask *task;
 
-    for (int i = 0; i < PASS_BUDGET && !ds_pass.has_operations && (task = ds_next_unchecked_wait()) != NULL; i++)
+    if (ds_next_unchecked_wait() == NULL)
+        return;
+    if (ds_pass.has_operations)
+        store_operations();
+
+    TimestampTz deadline = GetCurrentTimestamp() + PASS_TIME_BUDGET_US;
+
+    for (int i = 0; i < PASS_BUDGET && (task = ds_next_unchecked_wait()) != NULL; i++)
     {
         ds_check_wait(task);
-        if (GetCurrentTimestamp() - ds_pass.now > PASS_TIME_BUDGET_US)
+        if (GetCurrentTimestamp() > deadline)
             break;
     }
 }

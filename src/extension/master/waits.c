@@ -1,6 +1,12 @@
-/* waits.c: a wait costs nothing until a notice concerns it. */
+/*
+ * waits.c: a wait costs nothing until a notice concerns it.
+ *
+ * Listeners with the same interest form an audience.  A range of up to 2^n microseconds is shelved at scale n, in the
+ * stretch of that length where it begins.  So a notice finds its audiences on two shelves of each scale.
+ */
 #include "postgres.h"
 
+#include "port/pg_bitutils.h"
 #include "utils/hsearch.h"
 
 #include "extension/master/waits.h"
@@ -8,17 +14,43 @@
 /* Enough to find, in time, what a prepared transaction changed, and too few to show in a profile. */
 #define WAITS_DOUBTED_PER_SWEEP 8
 
-typedef struct Audience
+#define SCALE_COUNT 64
+#define WHOLE_TOPIC SCALE_COUNT /* as a scale: the shelf that has every audience of a topic */
+
+typedef struct ShelfKey
 {
     Topic topic;
-    dlist_head listeners;
+    int64 scale;
+    int64 stretch;
+} ShelfKey;
+
+typedef struct Shelf
+{
+    ShelfKey key;
+    dlist_head places;
+} Shelf;
+
+typedef struct Place
+{
+    Shelf *shelf; /* or NULL */
+    struct Audience *audience;
+    dlist_node node;
+} Place;
+
+typedef struct Audience
+{
+    Interest interest;
+    int size;
+    dlist_head asleep; /* the listeners that no notice has woken yet */
+    Place by_topic;
+    Place by_time;
 } Audience;
 
 typedef struct Listener
 {
-    Interest interest;
     struct Wait *wait;
     Audience *audience;
+    bool is_asleep;
     dlist_node node;
 } Listener;
 
@@ -32,6 +64,8 @@ typedef struct Wait
 } Wait;
 
 static HTAB *audiences;
+static HTAB *shelves;
+static int shelves_by_scale[SCALE_COUNT + 1];
 static dlist_head unchecked = DLIST_STATIC_INIT(unchecked);
 static dlist_head checked = DLIST_STATIC_INIT(checked);
 
@@ -45,20 +79,70 @@ set_unchecked(Wait *wait, bool is_unchecked)
     wait->is_unchecked = is_unchecked;
 }
 
+static HTAB *
+create_table(const char *name, Size key_size, Size entry_size)
+{
+    return hash_create(name, 64, &(HASHCTL){.keysize = key_size, .entrysize = entry_size}, HASH_ELEM | HASH_BLOBS);
+}
+
+static void
+shelve(Audience *audience, Place *place, int scale, int64 stretch)
+{
+    bool is_known;
+    Shelf *shelf = hash_search(shelves, &(ShelfKey){audience->interest.topic, scale, stretch}, HASH_ENTER, &is_known);
+
+    if (!is_known)
+    {
+        dlist_init(&shelf->places);
+        shelves_by_scale[scale]++;
+    }
+    *place = (Place){.shelf = shelf, .audience = audience};
+    dlist_push_tail(&shelf->places, &place->node);
+}
+
+static void
+unshelve(Place *place)
+{
+    if (place->shelf == NULL)
+        return;
+    dlist_delete(&place->node);
+    if (dlist_is_empty(&place->shelf->places))
+    {
+        shelves_by_scale[place->shelf->key.scale]--;
+        hash_search(shelves, &place->shelf->key, HASH_REMOVE, NULL);
+    }
+}
+
 /* Returns true if notices on the topic may have been missed until now. */
 static bool
-start_listening(Listener *listener)
+start_listening(Listener *listener, Wait *wait, const Interest *interest)
 {
     bool is_known;
 
-    if (audiences == NULL)
-        audiences = hash_create("dsched waits", 64, &(HASHCTL){.keysize = sizeof(Topic), .entrysize = sizeof(Audience)},
-                                HASH_ELEM | HASH_BLOBS);
-    listener->audience = hash_search(audiences, &listener->interest.topic, HASH_ENTER, &is_known);
+    if (shelves == NULL)
+    {
+        audiences = create_table("dsched audiences", sizeof(Interest), sizeof(Audience));
+        shelves = create_table("dsched shelves", sizeof(ShelfKey), sizeof(Shelf));
+    }
+
+    Audience *audience = hash_search(audiences, interest, HASH_ENTER, &is_known);
+
     if (!is_known)
-        dlist_init(&listener->audience->listeners);
-    dlist_push_tail(&listener->audience->listeners, &listener->node);
-    return !is_known && ds_subscribe(listener->interest.topic);
+    {
+        *audience = (Audience){.interest = *interest};
+        dlist_init(&audience->asleep);
+    }
+    if (audience->by_topic.shelf == NULL)
+        shelve(audience, &audience->by_topic, WHOLE_TOPIC, 0);
+    if (audience->by_time.shelf == NULL && interest->from < interest->until)
+    {
+        int scale = Min((int) pg_ceil_log2_64((uint64) interest->until - (uint64) interest->from), SCALE_COUNT - 1);
+
+        shelve(audience, &audience->by_time, scale, interest->from >> scale);
+    }
+    *listener = (Listener){.wait = wait, .audience = audience, .is_asleep = true};
+    dlist_push_tail(&audience->asleep, &listener->node);
+    return audience->size++ == 0 && ds_subscribe(interest->topic);
 }
 
 static void
@@ -67,12 +151,16 @@ stop_listening(Wait *wait)
     for (int i = 0; i < wait->listener_count; i++)
     {
         Listener *listener = &wait->listeners[i];
+        Audience *audience = listener->audience;
 
-        dlist_delete(&listener->node);
-        if (dlist_is_empty(&listener->audience->listeners))
+        if (listener->is_asleep)
+            dlist_delete(&listener->node);
+        if (--audience->size == 0)
         {
-            ds_unsubscribe(listener->interest.topic);
-            hash_search(audiences, &listener->interest.topic, HASH_REMOVE, NULL);
+            ds_unsubscribe(audience->interest.topic);
+            unshelve(&audience->by_topic);
+            unshelve(&audience->by_time);
+            hash_search(audiences, &audience->interest, HASH_REMOVE, NULL);
         }
     }
     if (wait->listeners != NULL)
@@ -110,8 +198,7 @@ ds_keep_waiting(LiveTask *task, const Interest *interests, int count)
     wait->listeners = MemoryContextAlloc(task->run->context, sizeof(Listener) * count);
     for (int i = 0; i < count; i++)
     {
-        wait->listeners[i] = (Listener){.interest = interests[i], .wait = wait};
-        may_have_missed |= start_listening(&wait->listeners[i]);
+        may_have_missed |= start_listening(&wait->listeners[i], wait, &interests[i]);
         wait->listener_count++;
     }
     set_unchecked(wait, may_have_missed);
@@ -138,22 +225,53 @@ ds_next_unchecked_wait(void)
     return (dlist_head_element(Wait, node, &unchecked))->task;
 }
 
-void
-ds_wake_waits(const Notice *notice)
+/* A listener is woken only once, since the check that follows replaces it. */
+static void
+wake_audience(Audience *audience)
 {
-    Audience *audience = audiences == NULL ? NULL : hash_search(audiences, &notice->topic, HASH_FIND, NULL);
+    while (!dlist_is_empty(&audience->asleep))
+    {
+        Listener *listener = dlist_container(Listener, node, dlist_pop_head_node(&audience->asleep));
+
+        listener->is_asleep = false;
+        set_unchecked(listener->wait, true);
+    }
+}
+
+static void
+wake_shelf(const Notice *notice, int scale, int64 stretch)
+{
+    Shelf *shelf = hash_search(shelves, &(ShelfKey){notice->topic, scale, stretch}, HASH_FIND, NULL);
     TimestampTz time = notice->schedule_time;
     dlist_iter iter;
 
-    if (audience == NULL)
+    if (shelf == NULL)
         return;
-    dlist_foreach (iter, &audience->listeners)
+    dlist_foreach (iter, &shelf->places)
     {
-        const Listener *listener = dlist_container(Listener, node, iter.cur);
+        Audience *audience = (dlist_container(Place, node, iter.cur))->audience;
 
-        if (time == NO_TIME || (listener->interest.from <= time && time < listener->interest.until))
-            set_unchecked(listener->wait, true);
+        if (time == NO_TIME || (audience->interest.from <= time && time < audience->interest.until))
+            wake_audience(audience);
     }
+}
+
+void
+ds_wake_waits(const Notice *notice)
+{
+    if (shelves_by_scale[WHOLE_TOPIC] == 0)
+        return;
+    if (notice->schedule_time == NO_TIME)
+    {
+        wake_shelf(notice, WHOLE_TOPIC, 0);
+        return;
+    }
+    for (int scale = 0; scale < SCALE_COUNT; scale++)
+        if (shelves_by_scale[scale] > 0)
+        {
+            wake_shelf(notice, scale, (notice->schedule_time >> scale) - 1);
+            wake_shelf(notice, scale, notice->schedule_time >> scale);
+        }
 }
 
 static void
