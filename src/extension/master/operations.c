@@ -275,11 +275,14 @@ ds_carry_out(LiveRun *run, CommandType type, Jsonb *param)
 {
     const char *refusal = NULL;
 
+    ds_notify(TOPIC_ARRIVAL, run->plan->key.process_code, run->id);
     if (type == COMMAND_START || type == COMMAND_YIELD)
         take_own_command(run, type);
     else
     {
         ds_pass.has_operations = true;
+        if (run->backfill_id != 0)
+            ds_notify(TOPIC_BACKFILL_ARRIVAL, run->backfill_id, run->id);
         refusal = operate(run, type, param != NULL ? &param->root : NULL);
     }
 

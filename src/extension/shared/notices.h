@@ -18,6 +18,10 @@ typedef enum TopicKind
     TOPIC_CHILD_RUN, /* by id: it changed state, or took or refused a command */
     TOPIC_TASK,      /* by code: an attempt ended */
 
+    /* For the coordinator, while it keeps floors.  These carry a run's id in place of a schedule time. */
+    TOPIC_ARRIVAL,          /* by process code: a run was submitted or took a command, so it may be at a new gate */
+    TOPIC_BACKFILL_ARRIVAL, /* by id: a user's command may have brought one of its runs back to a gate */
+
     /* For the coordinator, which subscribes to these whatever the id. */
     TOPIC_SCHEDULES,  /* id 0: there is a new cursor */
     TOPIC_TASK_GROUP, /* by id: an attempt joined or left its queue, or it was resized */
