@@ -139,6 +139,14 @@ CREATE TABLE dsched.t_ds_command (
 
 CREATE INDEX t_ds_command_queue ON dsched.t_ds_command (process_instance_priority, id);
 
+CREATE FUNCTION dsched._signal_command() RETURNS trigger LANGUAGE c AS 'MODULE_PATHNAME', 'ds_sql_signal_command';
+COMMENT ON FUNCTION dsched._signal_command IS 'Internal: tells the masters of a new command, if it commits.';
+REVOKE EXECUTE ON FUNCTION dsched._signal_command FROM PUBLIC;
+
+CREATE TRIGGER signal_masters BEFORE INSERT ON dsched.t_ds_command
+FOR EACH ROW EXECUTE FUNCTION dsched._signal_command();
+ALTER TABLE dsched.t_ds_command ENABLE ALWAYS TRIGGER signal_masters;
+
 COMMENT ON TABLE dsched.t_ds_command IS 'Requests that no master has carried out yet. Those for one run go in id order.';
 
 CREATE TABLE dsched.t_ds_error_command (

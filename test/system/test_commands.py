@@ -40,7 +40,10 @@ def test_an_unknown_command_is_found_without_a_signal_and_spares_its_run(db, scr
     db.define("p", task("a", shell(gate.script)))
     run_id = db.start("p")
     gate.wait_for_visit()
-    insert_command(db, run_id, UNKNOWN)
+    with db.connection.transaction():
+        db.execute("ALTER TABLE dsched.t_ds_command DISABLE TRIGGER signal_masters")
+        insert_command(db, run_id, UNKNOWN)
+        db.execute("ALTER TABLE dsched.t_ds_command ENABLE ALWAYS TRIGGER signal_masters")
     wait_for_empty_queue(db)
     assert error_commands(db) == [(run_id, UNKNOWN)]
     gate.open()
@@ -143,3 +146,32 @@ def test_commands_for_locked_runs_do_not_hold_up_the_rest(db):
         dropper.call("drop_process", "p")
         db.execute("SELECT dsched.retry_run(run_id) FROM dsched.runs")
         assert db.wait(db.start("q")) == "SUCCESS"
+
+
+def test_a_command_that_commits_after_later_ones_is_still_next_in_line(make_cluster):
+    cluster = make_cluster({"dsched.masters": 1})
+    cluster.start()
+    db = cluster.db
+    db.create_extension()
+    db.define("p", task("a", NOTHING))
+    slow = db.connect()
+    with slow.connection.transaction():
+        early = slow.start("p")
+        for _ in range(3):
+            db.wait(db.start("p"))
+    assert db.wait(db.start("p")) == "SUCCESS"
+    assert db.state(early) != "SUBMITTED"
+
+
+def test_a_master_does_not_read_the_rows_that_an_old_snapshot_keeps_again_and_again(db):
+    earlier, singles = 1000, 100
+    db.define("p", task("a", NOTHING))
+    holder = db.connect()
+    holder.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+    db.wait(db.value("SELECT max(dsched.start_process('p')) FROM generate_series(1, %s)", earlier))
+    for _ in range(singles):
+        db.wait(db.start("p"))
+
+    db.execute("SELECT pg_terminate_backend(pid, 10000) FROM dsched.masters")  # they report their counts at exit
+    entries = db.value("SELECT idx_tup_read FROM pg_stat_user_indexes WHERE indexrelname = 't_ds_command_queue'")
+    assert earlier < entries < earlier * singles / 3

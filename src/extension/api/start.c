@@ -18,8 +18,8 @@
 #include "extension/naming/arguments.h"
 #include "extension/naming/words.h"
 #include "extension/settings.h"
-#include "extension/shared/masters.h"
 #include "extension/shared/memory.h"
+#include "extension/shared/notices.h"
 #include "extension/storage/commands.h"
 #include "extension/storage/sql.h"
 
@@ -37,22 +37,25 @@ enum
     ARG_KEY
 };
 
-/* Returns no row if the key is taken, after waiting for the transaction that took it. */
-static Statement insert_run = {
-    .sql = "WITH run AS ("
-           "    INSERT INTO dsched.t_ds_process_instance"
-           "        (process_definition_code, process_definition_version, schedule_time, time_zone,"
-           "         process_instance_priority, executor_name, start_key, state, command_type, start_params,"
-           "         task_codes, dry_run)"
-           "    VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $13)"
-           "    ON CONFLICT (process_definition_code, start_key) WHERE start_key IS NOT NULL DO NOTHING"
-           "    RETURNING id) "
-           "INSERT INTO dsched.t_ds_command (process_instance_id, command_type, process_instance_priority) "
-           "SELECT id, $9, $12 FROM run "
-           "RETURNING process_instance_id",
-    .types = {INT8OID, INT4OID, TIMESTAMPTZOID, TEXTOID, INT2OID, TEXTOID, TEXTOID, INT2OID, INT2OID, JSONBOID,
-              INT8ARRAYOID, INT2OID, INT2OID},
-};
+#define INSERT_RUN(on_conflict)                                                                                        \
+    {                                                                                                                  \
+        .sql = "WITH run AS ("                                                                                         \
+               "    INSERT INTO dsched.t_ds_process_instance"                                                          \
+               "        (process_definition_code, process_definition_version, schedule_time, time_zone,"               \
+               "         process_instance_priority, executor_name, start_key, state, command_type, start_params,"      \
+               "         task_codes, dry_run)"                                                                         \
+               "    VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $13) " on_conflict " RETURNING id) "         \
+               "INSERT INTO dsched.t_ds_command (process_instance_id, command_type, process_instance_priority) "       \
+               "SELECT id, $9, $12 FROM run RETURNING process_instance_id",                                            \
+        .types = {INT8OID, INT4OID, TIMESTAMPTZOID, TEXTOID,      INT2OID, TEXTOID, TEXTOID,                           \
+                  INT2OID, INT2OID, JSONBOID,       INT8ARRAYOID, INT2OID, INT2OID},                                   \
+    }
+
+static Statement insert_run = INSERT_RUN("");
+
+/* Returns no row if the key is taken, after waiting for the transaction that took it.  It costs more WAL. */
+static Statement insert_keyed_run =
+    INSERT_RUN("ON CONFLICT (process_definition_code, start_key) WHERE start_key IS NOT NULL DO NOTHING");
 
 static Statement select_run_by_key = {
     .sql = "SELECT id FROM dsched.t_ds_process_instance WHERE process_definition_code = $1 AND start_key = $2",
@@ -136,15 +139,16 @@ submit_run(const ProcessRef *process, const StartRequest *request, Oid caller)
 
     Selection selection = ds_select_tasks(process, request->choice);
     int priority = request->priority == PRIORITY_OF_PROCESS ? process->priority : request->priority;
-    Rows rows = ds_query(&insert_run, ds_int8(process->code), ds_int4(process->version),
-                         ds_time(request->schedule_time), ds_text(process->time_zone), ds_int2(priority),
-                         ds_text(GetUserNameFromId(caller, false)), ds_text(request->key), ds_int2(RUN_SUBMITTED),
-                         ds_int2(COMMAND_START), ds_pointer(request->params), ds_selection_argument(selection),
+    Statement *insert = request->key == NULL ? &insert_run : &insert_keyed_run;
+    Rows rows = ds_query(insert, ds_int8(process->code), ds_int4(process->version), ds_time(request->schedule_time),
+                         ds_text(process->time_zone), ds_int2(priority), ds_text(GetUserNameFromId(caller, false)),
+                         ds_text(request->key), ds_int2(RUN_SUBMITTED), ds_int2(COMMAND_START),
+                         ds_pointer(request->params), ds_selection_argument(selection),
                          ds_int2(ds_command_priority(priority, false)), ds_int2(request->is_dry));
 
     if (rows.count == 0)
         return 0;
-    ds_signal_commands_at_commit();
+    ds_notify(TOPIC_ARRIVAL, process->code, ds_column_int(ds_first_row(rows), 0));
     ds_warn_unless_database_is_listed();
     return ds_column_int(ds_first_row(rows), 0);
 }

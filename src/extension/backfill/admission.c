@@ -3,7 +3,6 @@
 
 #include "core/states.h"
 #include "extension/backfill/admission.h"
-#include "extension/shared/masters.h"
 #include "extension/shared/notices.h"
 #include "extension/storage/sql.h"
 
@@ -60,8 +59,6 @@ ds_release_runs(int64 backfill_id, const int64 *run_ids, int count)
     Rows released =
         ds_query(&release_runs, ds_int8(backfill_id), ds_int8_array(run_ids, count), ds_int2(COMMAND_START));
 
-    if (released.count > 0)
-        ds_signal_commands_at_commit();
     return (int) released.count;
 }
 

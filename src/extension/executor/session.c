@@ -18,6 +18,7 @@
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "postmaster/bgworker.h"
+#include "storage/sinval.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/guc.h"
@@ -31,7 +32,7 @@
 
 static uint64 settings_at_login;
 
-/* Stands for the versions of the ALTER ROLE and ALTER DATABASE settings that apply.  That catalog has no cache. */
+/* Stands for the versions of the ALTER ROLE and ALTER DATABASE settings that apply. */
 static uint64
 fingerprint_settings(void)
 {
@@ -75,7 +76,14 @@ ds_session_connect(Oid database, Oid role)
 bool
 ds_session_settings_are_current(void)
 {
-    return fingerprint_settings() == settings_at_login;
+    static uint64 checked_at = PG_UINT64_MAX;
+    uint64 invalidations = SharedInvalidMessageCounter;
+
+    /* The catalog has no cache, but a change to it sends a message all the same, to invalidate catalog snapshots. */
+    if (invalidations != checked_at && fingerprint_settings() != settings_at_login)
+        return false;
+    checked_at = invalidations;
+    return true;
 }
 
 static void

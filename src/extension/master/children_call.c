@@ -7,7 +7,6 @@
 
 #include "extension/master/children_call.h"
 #include "extension/master/children_params.h"
-#include "extension/shared/masters.h"
 #include "extension/storage/json.h"
 
 #define MAX_LEVELS 32
@@ -168,6 +167,5 @@ ds_admit_children(const LiveTask *task, const ProcessRef *child, int most, const
                              ds_text(child->time_zone), ds_text(task->run->plan->owner_name),
                              ds_int2(ds_child_command_priority(task)), ds_pointer(retry_options));
 
-    ds_signal_commands_at_commit();
     return (int) admitted.count;
 }

@@ -11,26 +11,30 @@
 #include "extension/master/commands.h"
 #include "extension/master/context.h"
 #include "extension/master/operations.h"
+#include "extension/master/queue_heads.h"
 #include "extension/master/runs.h"
 
 /* The subqueries are scalar, so that each is an index probe whatever the statistics say. */
-#define CLAIM_COMMANDS(condition, run_lock)                                                                                       \
-    "SELECT c.process_instance_id FROM dsched.t_ds_command AS c WHERE " condition                                                 \
-    " AND (SELECT true FROM dsched.t_ds_process_instance WHERE id = c.process_instance_id "                                       \
-    "      AND (coalesce(master_id, $1) = $1 AND (c.command_type <> 0 OR process_definition_code <> ALL ($3))) IS TRUE " run_lock \
-    ") AND c.id = (SELECT id FROM dsched.t_ds_command WHERE process_instance_id = c.process_instance_id "                         \
-    "             ORDER BY id LIMIT 1) "                                                                                          \
-    "ORDER BY c.process_instance_priority, c.id LIMIT " PASS_BUDGET_SQL " FOR UPDATE SKIP LOCKED"
+#define CLAIM_COMMANDS(condition, run_lock, limit)                                                                     \
+    "SELECT c.process_instance_id FROM dsched.t_ds_command AS c WHERE " condition " AND ("                             \
+    "    SELECT true FROM dsched.t_ds_process_instance WHERE id = c.process_instance_id "                              \
+    "    AND (coalesce(master_id, $1) = $1 AND (c.command_type <> 0 OR process_definition_code <> ALL ($3))) "         \
+    "        IS TRUE " run_lock ") "                                                                                   \
+    "AND c.id = (SELECT id FROM dsched.t_ds_command WHERE process_instance_id = c.process_instance_id "                \
+    "            ORDER BY id LIMIT 1) "                                                                                \
+    "ORDER BY c.id LIMIT " limit " FOR UPDATE SKIP LOCKED"
+
+#define FROM_HEAD "c.process_instance_priority = $4 AND c.id >= $5 AND c.process_instance_id <> ALL ($2)"
 
 /*
  * Commands are locked before runs: one that another master has just finished with then drops out before its run is
  * touched.  But commands whose runs a user has locked could fill the batch, so then we look again, past those.
  */
-static Statement claim_any = {CLAIM_COMMANDS("c.process_instance_id <> ALL ($2)", ""),
-                              {INT8OID, INT8ARRAYOID, INT8ARRAYOID}};
-static Statement claim_unlocked = {CLAIM_COMMANDS("c.process_instance_id <> ALL ($2)", "FOR UPDATE SKIP LOCKED"),
-                                   {INT8OID, INT8ARRAYOID, INT8ARRAYOID}};
-static Statement claim_one = {CLAIM_COMMANDS("c.process_instance_id = $2", ""), {INT8OID, INT8OID, INT8ARRAYOID}};
+static Statement claim_any = {CLAIM_COMMANDS(FROM_HEAD, "", "$6"),
+                              {INT8OID, INT8ARRAYOID, INT8ARRAYOID, INT2OID, INT8OID, INT4OID}};
+static Statement claim_unlocked = {CLAIM_COMMANDS(FROM_HEAD, "FOR UPDATE SKIP LOCKED", "$6"),
+                                   {INT8OID, INT8ARRAYOID, INT8ARRAYOID, INT2OID, INT8OID, INT4OID}};
+static Statement claim_one = {CLAIM_COMMANDS("c.process_instance_id = $2", "", "1"), {INT8OID, INT8OID, INT8ARRAYOID}};
 
 static Statement lock_runs = {"SELECT " RUN_COLUMNS " FROM dsched.t_ds_process_instance AS r "
                               "WHERE r.id = ANY ($2) AND coalesce(r.master_id, $1) = $1 "
@@ -63,11 +67,12 @@ static Statement reject_strays = {
     "WITH taken AS ("
     "    DELETE FROM dsched.t_ds_command WHERE process_instance_id = ANY (ARRAY("
     "        SELECT process_instance_id FROM ("
-    "            SELECT process_instance_id FROM dsched.t_ds_command "
-    "            ORDER BY process_instance_priority, id LIMIT " PASS_BUDGET_SQL ") AS c "
+    "            SELECT process_instance_id FROM dsched.t_ds_command WHERE process_instance_priority = $1 AND id >= $2 "
+    "            ORDER BY id LIMIT " PASS_BUDGET_SQL ") AS c "
     "        WHERE (SELECT id FROM dsched.t_ds_process_instance WHERE id = c.process_instance_id) IS NULL)) "
     "    RETURNING *) " INSERT_ERRORS "SELECT id, process_instance_id, command_type, command_param, "
-    "    format('run %s does not exist', process_instance_id) FROM taken ON CONFLICT DO NOTHING"};
+    "    format('run %s does not exist', process_instance_id) FROM taken ON CONFLICT DO NOTHING",
+    {INT2OID, INT8OID}};
 
 static void
 carry_out_all(Rows commands)
@@ -84,26 +89,47 @@ carry_out_all(Rows commands)
     }
 }
 
+static List *
+append_run_ids(List *run_ids, Rows commands)
+{
+    ds_foreach_row (row, commands)
+        run_ids = ds_append_id(run_ids, ds_column_int(row, 0));
+    return run_ids;
+}
+
 static Rows
-lock_runs_of(Rows commands)
+lock_runs_of(const List *run_ids)
+{
+    return run_ids == NIL ? (Rows){0} : ds_query(&lock_runs, ds_int8(ds_self.id), ds_id_array(run_ids));
+}
+
+/* Returns the ids of the runs whose commands it locked. */
+static List *
+claim_by_priority(Statement *claim, const List *excluded_run_ids)
 {
     List *run_ids = NIL;
 
-    ds_foreach_row (row, commands)
-        run_ids = ds_append_id(run_ids, ds_column_int(row, 0));
-    return run_ids == NIL ? commands : ds_query(&lock_runs, ds_int8(ds_self.id), ds_id_array(run_ids));
+    for (int priority = 0; priority < COMMAND_PRIORITY_COUNT && list_length(run_ids) < PASS_BUDGET; priority++)
+    {
+        int64 head = ds_find_queue_head(priority);
+
+        if (head != NO_COMMAND_ID)
+            run_ids = append_run_ids(run_ids, ds_query(claim, ds_int8(ds_self.id), ds_id_array(excluded_run_ids),
+                                                       ds_id_array(ds_full_processes()), ds_int2(priority),
+                                                       ds_int8(head), ds_int4(PASS_BUDGET - list_length(run_ids))));
+    }
+    return run_ids;
 }
 
 bool
 ds_take_commands(const List *excluded_run_ids)
 {
-    NullableDatum args[] = {ds_int8(ds_self.id), ds_id_array(excluded_run_ids), ds_id_array(ds_full_processes())};
-    Rows commands = ds_execute(&claim_any, args);
-    Rows claimed = lock_runs_of(commands);
+    List *wanted = claim_by_priority(&claim_any, excluded_run_ids);
+    Rows claimed = lock_runs_of(wanted);
     List *run_ids = NIL;
 
-    if (claimed.count < commands.count)
-        claimed = lock_runs_of(ds_execute(&claim_unlocked, args));
+    if (claimed.count < list_length(wanted))
+        claimed = lock_runs_of(claim_by_priority(&claim_unlocked, excluded_run_ids));
     ds_foreach_row (row, claimed)
     {
         if (run_ids != NIL && ds_pass.tasks_loaded >= PASS_TASK_BUDGET)
@@ -120,7 +146,8 @@ ds_take_commands(const List *excluded_run_ids)
 void
 ds_take_commands_for(int64 run_id)
 {
-    Rows claimed = lock_runs_of(ds_query(&claim_one, ds_int8(ds_self.id), ds_int8(run_id), ds_id_array(NIL)));
+    Rows claimed =
+        lock_runs_of(append_run_ids(NIL, ds_query(&claim_one, ds_int8(ds_self.id), ds_int8(run_id), ds_id_array(NIL))));
 
     if (claimed.count == 0)
         return;
@@ -142,5 +169,11 @@ ds_reject_commands(int64 run_id, const List *command_ids, const char *message)
 void
 ds_reject_stray_commands(void)
 {
-    ds_execute(&reject_strays, NULL);
+    int64 heads[COMMAND_PRIORITY_COUNT];
+
+    for (int priority = 0; priority < COMMAND_PRIORITY_COUNT; priority++)
+        heads[priority] = ds_find_queue_head(priority);
+    for (int priority = 0; priority < COMMAND_PRIORITY_COUNT; priority++)
+        if (heads[priority] != NO_COMMAND_ID)
+            ds_query(&reject_strays, ds_int2(priority), ds_int8(heads[priority]));
 }

@@ -8,8 +8,13 @@
 #include "extension/settings.h"
 #include "extension/storage/sql.h"
 
-/* Enough to keep the executors busy while the master commits. */
-#define QUEUE_AHEAD 32
+/*
+ * The queue keeps the executors busy while the master commits.  It holds what they got through in the last while, so
+ * it is long, and one commit serves many tasks, only when nothing stays in it for long.
+ */
+#define MIN_QUEUE_AHEAD 32
+#define MAX_QUEUE_AHEAD 160
+#define PACE_PERIOD_US 20000
 #define FULL_TABLE_PAUSE_US 100000
 
 static Statement delete_results = {
@@ -19,6 +24,8 @@ static Statement delete_results = {
 
 /* A job that begins soon after it was submitted does not wake us, so we look until it would have. */
 static TimestampTz poll_until = NO_TIME;
+
+static int ends_this_period;
 
 /* Until when a host is given nothing, because the board had no room for its last job. */
 static TimestampTz *
@@ -112,17 +119,33 @@ take_report(const JobReport *report)
 
     end.branch = report->branch == NONE_IS_TRUE ? LAST_BRANCH : report->branch;
     ds_flight_ended(flight, end);
+    ends_this_period += report->end == JOB_SUCCEEDED;
+}
+
+static int
+queue_ahead(TimestampTz now)
+{
+    static int64 period;
+    static int ends_last_period;
+
+    if (now / PACE_PERIOD_US != period)
+    {
+        ends_last_period = now / PACE_PERIOD_US == period + 1 ? ends_this_period : 0;
+        ends_this_period = 0;
+        period = now / PACE_PERIOD_US;
+    }
+    return Min(Max(ends_last_period, MIN_QUEUE_AHEAD), MAX_QUEUE_AHEAD);
 }
 
 /* Returns when a closed window opens again, or NO_TIME. */
 static TimestampTz
-set_window(Host *host, int executors, TimestampTz now)
+set_window(Host *host, int size, TimestampTz now)
 {
     TimestampTz *until = full_until(host);
 
     if (ds_is_due(*until, now))
         *until = NO_TIME;
-    host->window = *until == NO_TIME ? executors + QUEUE_AHEAD : 0;
+    host->window = *until == NO_TIME ? size : 0;
     return *until;
 }
 
@@ -140,8 +163,8 @@ ds_poll_executors(TimestampTz now)
         poll_until = NO_TIME;
     ds_probe_host.incarnation = ds_executor_host.incarnation = ds_jobs_incarnation();
 
-    TimestampTz reopening = ds_earlier(set_window(&ds_executor_host, ds_max_sql_executors, now),
-                                       set_window(&ds_probe_host, ds_max_sql_executors + 1, now));
+    TimestampTz reopening = ds_earlier(set_window(&ds_executor_host, ds_max_sql_executors + queue_ahead(now), now),
+                                       set_window(&ds_probe_host, ds_max_sql_executors + 1 + MIN_QUEUE_AHEAD, now));
 
     return ds_earlier(reopening, poll_until == NO_TIME ? NO_TIME : now + QUICK_ATTEMPT_US);
 }

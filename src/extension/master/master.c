@@ -19,10 +19,12 @@
 #include "extension/master/commands.h"
 #include "extension/master/context.h"
 #include "extension/master/coordinator/coordinator.h"
+#include "extension/master/coordinator/floors.h"
 #include "extension/master/executor_host.h"
 #include "extension/master/life.h"
 #include "extension/master/master.h"
 #include "extension/master/pass.h"
+#include "extension/master/queue_heads.h"
 #include "extension/master/restore.h"
 #include "extension/master/run_assets.h"
 #include "extension/master/sleep.h"
@@ -87,7 +89,9 @@ sweep(TimestampTz now)
     has_commands = true;
     has_orphans = true;
     roster_is_stale = true;
+    ds_doubt_queue_heads(now);
     ds_drop_idle_plans();
+    ds_drop_quiet_floors();
     ds_drop_unused_subscriptions();
     ds_doubt_some_waits();
     ds_seek_duties();
@@ -111,7 +115,9 @@ read_signals(void)
     if (departures != known_departures)
     {
         has_commands = has_orphans = roster_is_stale = true;
+        ds_forget_queue_heads();
         ds_doubt_all_waits();
+        ds_lower_all_floors();
         ds_seek_duties();
     }
     known_departures = departures;
@@ -128,12 +134,14 @@ read_notices(void)
     {
         roster_is_stale |= ((Notice *) lfirst(cell))->topic.kind == TOPIC_ROSTER;
         ds_wake_waits(lfirst(cell));
+        ds_lower_floors(((Notice *) lfirst(cell))->topic, ((Notice *) lfirst(cell))->schedule_time);
         ds_note_duty(((Notice *) lfirst(cell))->topic);
     }
     if (some_were_lost)
     {
         roster_is_stale = true;
         ds_doubt_all_waits();
+        ds_lower_all_floors();
         ds_seek_duties();
     }
 }

@@ -19,11 +19,12 @@ typedef struct MasterEntry
     MasterInfo info; /* all zeros while the entry is free */
     Latch *latch;
     pg_atomic_uint64 command_signals;
+    int64 lowest_command_ids[COMMAND_PRIORITY_COUNT];
 } MasterEntry;
 
 typedef struct MasterRegistry
 {
-    slock_t mutex; /* guards each entry's info and latch */
+    slock_t mutex; /* guards all of each entry but its atomic */
     pg_atomic_uint64 departures;
     MasterEntry entries[DS_MAX_MASTERS];
 } MasterRegistry;
@@ -31,6 +32,7 @@ typedef struct MasterRegistry
 static MasterRegistry *registry;
 static MasterEntry *my_entry;
 static bool signal_at_commit;
+static int64 lowest_ids_to_signal[COMMAND_PRIORITY_COUNT];
 
 Size
 ds_masters_shmem_size(void)
@@ -53,9 +55,23 @@ ds_masters_shmem_init(void)
         pg_atomic_init_u64(&registry->entries[i].command_signals, 0);
 }
 
-/* Wakes the masters of one database, or of all for InvalidOid, and returns their number. */
+static void
+forget_command_ids(int64 *ids)
+{
+    for (int i = 0; i < COMMAND_PRIORITY_COUNT; i++)
+        ids[i] = NO_COMMAND_ID;
+}
+
+static void
+lower_command_ids(int64 *ids, const int64 *others)
+{
+    for (int i = 0; i < COMMAND_PRIORITY_COUNT; i++)
+        ids[i] = Min(ids[i], others[i]);
+}
+
+/* Wakes the masters of one database, or of all for InvalidOid, and returns their number.  command_ids may be NULL. */
 static int
-wake_masters(Oid database, bool for_commands)
+wake_masters(Oid database, const int64 *command_ids)
 {
     Latch *latches[DS_MAX_MASTERS];
     MasterEntry *entries[DS_MAX_MASTERS];
@@ -70,6 +86,8 @@ wake_masters(Oid database, bool for_commands)
         {
             entries[count] = entry;
             latches[count++] = entry->latch;
+            if (command_ids != NULL)
+                lower_command_ids(entry->lowest_command_ids, command_ids);
         }
     }
     SpinLockRelease(&registry->mutex);
@@ -77,7 +95,7 @@ wake_masters(Oid database, bool for_commands)
     /* If a master has left meanwhile, whoever took its place gets a needless wake-up, which is harmless. */
     for (int i = 0; i < count; i++)
     {
-        if (for_commands)
+        if (command_ids != NULL)
             pg_atomic_fetch_add_u64(&entries[i]->command_signals, 1);
         SetLatch(latches[i]);
     }
@@ -92,7 +110,7 @@ leave_registry(int code pg_attribute_unused(), Datum argument pg_attribute_unuse
     SpinLockRelease(&registry->mutex);
 
     pg_atomic_fetch_add_u64(&registry->departures, 1);
-    wake_masters(MyDatabaseId, false);
+    wake_masters(MyDatabaseId, NULL);
 }
 
 MasterInfo
@@ -112,6 +130,7 @@ ds_master_register(void)
         my_entry = &registry->entries[info.slot];
         my_entry->info = info;
         my_entry->latch = MyLatch;
+        forget_command_ids(my_entry->lowest_command_ids);
     }
     SpinLockRelease(&registry->mutex);
 
@@ -179,37 +198,51 @@ ds_command_signals(void)
 }
 
 void
+ds_collect_signaled_commands(int64 lowest_ids[COMMAND_PRIORITY_COUNT])
+{
+    SpinLockAcquire(&registry->mutex);
+    lower_command_ids(lowest_ids, my_entry->lowest_command_ids);
+    forget_command_ids(my_entry->lowest_command_ids);
+    SpinLockRelease(&registry->mutex);
+}
+
+void
 ds_signal_commands(void)
 {
-    ds_require_preloaded();
-    if (wake_masters(MyDatabaseId, true) == 0)
-        ds_request_recheck();
+    int64 no_ids[COMMAND_PRIORITY_COUNT];
+
+    forget_command_ids(no_ids);
+    wake_masters(MyDatabaseId, no_ids);
 }
 
 /* A prepared transaction commits in some other backend, so its commands wait for the masters' sweep. */
 static void
 at_transaction_end(XactEvent event, void *argument pg_attribute_unused())
 {
-    if (event == XACT_EVENT_COMMIT && signal_at_commit)
-        ds_signal_commands();
+    if (event == XACT_EVENT_COMMIT && signal_at_commit && wake_masters(MyDatabaseId, lowest_ids_to_signal) == 0)
+        ds_request_recheck();
     if (event == XACT_EVENT_COMMIT || event == XACT_EVENT_ABORT || event == XACT_EVENT_PREPARE)
         signal_at_commit = false;
 }
 
 void
-ds_signal_commands_at_commit(void)
+ds_signal_command_at_commit(int priority, int64 id)
 {
     static bool registered;
 
-    ds_require_preloaded();
+    if (!ds_is_preloaded())
+        return;
     if (!registered)
         RegisterXactCallback(at_transaction_end, NULL);
     registered = true;
+    if (!signal_at_commit)
+        forget_command_ids(lowest_ids_to_signal);
     signal_at_commit = true;
+    lowest_ids_to_signal[priority] = Min(lowest_ids_to_signal[priority], id);
 }
 
 void
 ds_wake_all_masters(void)
 {
-    wake_masters(InvalidOid, false);
+    wake_masters(InvalidOid, NULL);
 }

@@ -9,6 +9,10 @@
 
 #include "datatype/timestamp.h"
 
+#include "core/states.h"
+
+#define NO_COMMAND_ID PG_INT64_MAX /* as the lowest id among none */
+
 typedef struct MasterInfo
 {
     int64 id; /* random and positive */
@@ -35,9 +39,14 @@ extern uint64 ds_master_departures(void);
 /* Counts the commits that left commands in this master's database, so that a pass can skip an empty queue. */
 extern uint64 ds_command_signals(void);
 
-/* Raises that count and sets the latches of this database's masters: now, or if this transaction commits. */
+/* Raises that count and sets the latches of this database's masters. */
 extern void ds_signal_commands(void);
-extern void ds_signal_commands_at_commit(void);
+
+/* Does the same if this transaction commits, and tells the masters where in the queue to look. */
+extern void ds_signal_command_at_commit(int priority, int64 id);
+
+/* Lowers each of the ids, one for each priority, to the lowest that was signaled since the last call. */
+extern void ds_collect_signaled_commands(int64 lowest_ids[COMMAND_PRIORITY_COUNT]);
 
 /* Sets the latches of the masters of every database. */
 extern void ds_wake_all_masters(void);

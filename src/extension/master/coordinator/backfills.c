@@ -10,6 +10,7 @@
 #include "extension/backfill/admission.h"
 #include "extension/master/context.h"
 #include "extension/master/coordinator/duties.h"
+#include "extension/master/coordinator/floors.h"
 #include "extension/shared/notices.h"
 #include "extension/shared/progress.h"
 #include "extension/storage/sql.h"
@@ -17,14 +18,18 @@
 #define LOCKED_RETRY_US (USECS_PER_SEC / 20)
 
 /*
- * The unfinished runs "r" of backfill $1 and process "p" at one gate.  Only the backfill's own index yields this order;
- * with "gate = 1 ORDER BY id", the planner may walk the primary key through all that has finished.  Given a list of
- * gates, it may filter every held run.
+ * The unfinished runs "r" of backfill $1 and process "p" at one gate, from its floor on.  Only the backfill's own index
+ * yields this order; with "gate = 1 ORDER BY id", the planner may walk the primary key through all that has finished.
+ * Given a list of gates, it may filter every held run.  Parked runs (5) are few, and have no floor.
  */
 #define QUEUE(gate, condition)                                                                                         \
     "FROM dsched.t_ds_process_instance AS r WHERE r.backfill_id = $1 AND r.end_time IS NULL "                          \
-    "AND r.process_definition_code = p.process_definition_code AND r.gate BETWEEN " gate " AND " gate                  \
-    " AND " condition " ORDER BY r.gate, r.id "
+    "AND r.process_definition_code = p.process_definition_code AND r.gate <= " gate " AND (r.gate, r.id) >= (" gate    \
+    ", CASE " gate                                                                                                     \
+    " WHEN 1 THEN " WAITING_FLOOR(LANE) " WHEN 5 THEN 0 ELSE " PASSED_FLOOR(LANE) " END) "                             \
+                                                                                  "AND " condition                     \
+                                                                                  " ORDER BY r.gate, r.id "
+#define LANE "p.process_definition_code"
 #define HAS_NO_COMMAND(condition)                                                                                      \
     "(SELECT true FROM dsched.t_ds_command WHERE process_instance_id = r.id AND " condition " LIMIT 1) IS NULL"
 
@@ -44,34 +49,42 @@ static Statement select_backfill = {"SELECT status, parallelism, "
                                     "FROM (SELECT) AS one LEFT JOIN dsched.t_ds_backfill ON id = $1",
                                     {INT8OID}};
 
-/* The view still sees the commands that this statement deletes. */
+/* The subqueries still see the commands that this statement deletes.  The last tells whether one was of type $2. */
 static Statement take_commands = {
     "WITH taken AS (DELETE FROM dsched.t_ds_backfill_command WHERE backfill_id = $1) "
     "UPDATE dsched.t_ds_backfill SET status = (SELECT status FROM dsched._backfill_status WHERE id = $1) "
-    "WHERE id = $1 RETURNING status",
-    {INT8OID}};
+    "WHERE id = $1 RETURNING status, "
+    "    (SELECT bool_or(command_type = $2) FROM dsched.t_ds_backfill_command WHERE backfill_id = $1)",
+    {INT8OID, INT2OID}};
 
 /* clang-format off */
+
+static Statement select_floors = {
+    "SELECT p.process_definition_code, coalesce((SELECT r.id " QUEUE("1", "true") "LIMIT 1), " NEWEST_RUN "), "
+    "    (SELECT coalesce(min(r.id), " NEWEST_RUN ") FROM (VALUES (0), (3), (4)) AS g (gate), "
+    "     LATERAL (SELECT r.id " QUEUE("g.gate", "true") "LIMIT 1) AS r) "
+    "FROM dsched.t_ds_backfill_process AS p WHERE p.backfill_id = $1 ORDER BY 1",
+    {FLOOR_TYPES}};
 
 /* For each process with room: the room, and its first held runs with what keeps each out. */
 static Statement select_heads = {
     "SELECT p.process_definition_code, started.room, head.id, "
     "    " PREREQUISITE("end_time IS NULL") ", " PREREQUISITE("state = 5 AND start_time IS NULL") " "
     "FROM dsched.t_ds_backfill_process AS p, "
-    "LATERAL (SELECT $2 - count(*) FROM (VALUES (0), (3), (4)) AS g (gate), "
+    "LATERAL (SELECT $5 - count(*) FROM (VALUES (0), (3), (4)) AS g (gate), "
     "         LATERAL (SELECT " QUEUE("g.gate", "true") ") AS r) AS started (room), "
     "LATERAL (SELECT r.id " QUEUE("1", "started.room > 0 AND " HAS_NO_COMMAND("true"))
-    "         LIMIT least($2, " PASS_BUDGET_SQL ")) AS head "
+    "         LIMIT least($5, " PASS_BUDGET_SQL ")) AS head "
     "WHERE p.backfill_id = $1 ORDER BY 1, 3",
-    {INT8OID, INT4OID}};
+    {FLOOR_TYPES, INT4OID}};
 
-/* A batch of the runs at gates $2 that have not been told to stop. */
+/* A batch of the runs at gates $5 that have not been told to stop. */
 static Statement select_unstopped = {
-    "SELECT ARRAY(SELECT head.id FROM dsched.t_ds_backfill_process AS p, unnest($2) AS g (gate), "
+    "SELECT ARRAY(SELECT head.id FROM dsched.t_ds_backfill_process AS p, unnest($5) AS g (gate), "
     "    LATERAL (SELECT r.id " QUEUE("g.gate", "r.state <> 4 AND " HAS_NO_COMMAND("command_type = 9"))
     "             LIMIT " PASS_BUDGET_SQL ") AS head "
     "    WHERE p.backfill_id = $1 AND " IS_STOPPED " LIMIT " PASS_BUDGET_SQL ")",
-    {INT8OID, INT8ARRAYOID}};
+    {FLOOR_TYPES, INT8ARRAYOID}};
 
 /* clang-format on */
 
@@ -92,13 +105,12 @@ static Statement stop_runs = {
 
 static Statement mark_stopped = {"UPDATE dsched.t_ds_backfill SET status = 'stopped' WHERE id = $1", {INT8OID}};
 
-/* Skips through the index from one backfill to the next. */
-static Statement select_unsettled = {
-    "WITH RECURSIVE unfinished (id) AS ("
-    "    SELECT 0::bigint UNION ALL "
-    "    SELECT (SELECT backfill_id FROM dsched.t_ds_process_instance WHERE backfill_id > u.id AND end_time IS NULL "
-    "            ORDER BY backfill_id LIMIT 1) FROM unfinished AS u WHERE u.id IS NOT NULL) "
-    "SELECT id FROM unfinished WHERE id > 0 UNION SELECT backfill_id FROM dsched.t_ds_backfill_command"};
+static Statement select_next_unfinished = {
+    "SELECT backfill_id FROM dsched.t_ds_process_instance "
+    "WHERE backfill_id > $1 AND backfill_id < $2 AND end_time IS NULL ORDER BY backfill_id LIMIT 1",
+    {INT8OID, INT8OID}};
+
+static Statement select_commanded = {"SELECT DISTINCT backfill_id FROM dsched.t_ds_backfill_command"};
 
 static void
 stop(const int64 *run_ids, int count, const char *error)
@@ -113,15 +125,13 @@ stop(const int64 *run_ids, int count, const char *error)
         ds_notify(TOPIC_PROCESS, ds_column_int(row, 1), NO_TIME);
         ds_announce_progress_at_commit(ds_column_int(row, 0));
     }
-    if (ended.count < count)
-        ds_signal_commands_at_commit();
 }
 
 /* Returns true if there may be more. */
 static bool
-stop_at_gates(int64 backfill_id, const int64 *gates, int gate_count)
+stop_at_gates(int64 backfill_id, Floors floors, const int64 *gates, int gate_count)
 {
-    Rows rows = ds_query(&select_unstopped, ds_int8(backfill_id), ds_int8_array(gates, gate_count));
+    Rows rows = ds_query(&select_unstopped, FLOOR_ARGS(backfill_id, floors), ds_int8_array(gates, gate_count));
     int count;
     const int64 *run_ids = ds_column_int8_array(ds_first_row(rows), 0, &count);
 
@@ -134,23 +144,23 @@ stop_at_gates(int64 backfill_id, const int64 *gates, int gate_count)
  * any that go on were retried one by one.
  */
 static TimestampTz
-stop_backfill(const DutyCall *call, bool is_stopping)
+stop_backfill(const DutyCall *call, Floors floors, bool is_stopping)
 {
     static const int64 held[] = {GATE_BACKFILL};
     static const int64 others[] = {GATE_NONE, GATE_TURN, GATE_PASSED, GATE_PARKED};
-    bool has_more = stop_at_gates(call->id, held, lengthof(held));
+    bool has_more = stop_at_gates(call->id, floors, held, lengthof(held));
 
     if (is_stopping)
-        has_more |= stop_at_gates(call->id, others, lengthof(others));
+        has_more |= stop_at_gates(call->id, floors, others, lengthof(others));
     if (is_stopping && !has_more)
         ds_query(&mark_stopped, ds_int8(call->id));
     return has_more ? call->now : NO_TIME;
 }
 
 static TimestampTz
-admit_runs(const DutyCall *call, int parallelism)
+admit_runs(const DutyCall *call, Floors floors, int parallelism)
 {
-    Rows heads = ds_query(&select_heads, ds_int8(call->id), ds_int4(parallelism));
+    Rows heads = ds_query(&select_heads, FLOOR_ARGS(call->id, floors), ds_int4(parallelism));
     int64 ready[PASS_BUDGET];
     int ready_count = 0;
     int stopped_count = 0;
@@ -191,26 +201,32 @@ ds_tend_backfill(const DutyCall *call)
 {
     Row backfill = ds_first_row(ds_query(&select_backfill, ds_int8(call->id)));
     const char *status = ds_column_text(backfill, 0);
+    Topic arrivals = {TOPIC_BACKFILL_ARRIVAL, call->id};
 
     ds_announce_progress_at_commit(ds_backfill_progress_id(call->id));
     if (ds_column_bool(backfill, 2))
     {
-        Rows changed = ds_query(&take_commands, ds_int8(call->id));
+        Rows changed = ds_query(&take_commands, ds_int8(call->id), ds_int2(COMMAND_RETRY));
 
         status = changed.count == 0 ? NULL : ds_column_text(ds_first_row(changed), 0);
+        if (status != NULL && ds_column_bool(ds_first_row(changed), 1))
+            ds_lower_floors(arrivals, 0);
     }
     if (status == NULL || strcmp(status, "paused") == 0)
         return NO_TIME;
+
+    Floors floors = ds_floors(arrivals, &select_floors);
+
     if (strcmp(status, "running") != 0)
-        return stop_backfill(call, strcmp(status, "stopping") == 0);
-    return call->may_start ? admit_runs(call, (int) ds_column_int(backfill, 1)) : NO_TIME;
+        return stop_backfill(call, floors, strcmp(status, "stopping") == 0);
+    return call->may_start ? admit_runs(call, floors, (int) ds_column_int(backfill, 1)) : NO_TIME;
 }
 
 List *
 ds_unsettled_backfills(void)
 {
-    Rows rows = ds_execute(&select_unsettled, NULL);
-    List *ids = NIL;
+    Rows rows = ds_execute(&select_commanded, NULL);
+    List *ids = ds_find_queues(TOPIC_BACKFILL_ARRIVAL, &select_next_unfinished);
 
     ds_foreach_row (row, rows)
         ids = ds_append_id(ids, ds_column_int(row, 0));

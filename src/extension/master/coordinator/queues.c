@@ -9,13 +9,20 @@
 #include "core/states.h"
 #include "extension/master/context.h"
 #include "extension/master/coordinator/duties.h"
+#include "extension/master/coordinator/floors.h"
 #include "extension/storage/sql.h"
 
-/* The runs of process $1 at a gate, bar dry ones.  It can only be planned as a scan of t_ds_process_instance_queue. */
-#define AT_GATE(gate)                                                                                                  \
+/*
+ * The runs of process $1 at a gate and in a lane, from its floor on, bar dry ones.  Lane 1 has the runs of backfills,
+ * which come after those of lane 0.  It can only be planned as a scan of t_ds_process_instance_queue.
+ */
+#define AT_GATE(gate, lane)                                                                                            \
     "dsched.t_ds_process_instance WHERE end_time IS NULL AND gate <> 1 AND gate = " gate                               \
-    " AND process_definition_code = $1 AND dry_run <> 1"
+    " AND process_definition_code = $1 AND dry_run <> 1 AND (backfill_id IS NOT NULL) <= (" lane " = 1) "              \
+    "AND (backfill_id IS NOT NULL, id) >= (" lane " = 1, "                                                             \
+    "    CASE " gate " WHEN 4 THEN " PASSED_FLOOR(lane) " ELSE " WAITING_FLOOR(lane) " END)"
 #define IN_ORDER " ORDER BY backfill_id IS NOT NULL, id "
+#define LANES "(VALUES (0::bigint), (1)) AS lanes (lane)"
 
 /* Changes those of the runs $1 that are still at gate $2 and that nobody has locked. */
 #define MOVE(changes)                                                                                                  \
@@ -41,34 +48,58 @@ typedef struct Queued
     bool is_silent; /* its own version takes no turns, so it tells us nothing */
 } Queued;
 
-static Statement select_next_process = {
-    "SELECT process_definition_code FROM dsched.t_ds_process_instance "
-    "WHERE end_time IS NULL AND gate <> 1 AND gate = $1 AND process_definition_code > $2 "
-    "ORDER BY process_definition_code, backfill_id IS NOT NULL, id LIMIT 1",
-    {INT2OID, INT8OID}};
+/* The queues of one process. */
+typedef struct Line
+{
+    int64 process_code;
+    Floors floors;
+} Line;
+
+#define LINE_ARGS(line) FLOOR_ARGS((line)->process_code, (line)->floors)
+
+#define NEXT_PROCESS(gate)                                                                                             \
+    "SELECT process_definition_code FROM dsched.t_ds_process_instance WHERE end_time IS NULL AND gate <> 1 "           \
+    "AND gate = " gate " AND process_definition_code > $1 AND process_definition_code < $2 "                           \
+    "ORDER BY process_definition_code, backfill_id IS NOT NULL, id LIMIT 1"
+
+static Statement select_next_catching_up = {NEXT_PROCESS("2"), {INT8OID, INT8OID}};
+static Statement select_next_taking_turns = {NEXT_PROCESS("3"), {INT8OID, INT8OID}};
+
+/* clang-format off */
+
+static Statement select_floors = {
+    "SELECT lane, (SELECT coalesce(min(id), " NEWEST_RUN ") FROM (VALUES (0), (2), (3)) AS early (gate_number), "
+    "              LATERAL (SELECT id FROM " AT_GATE("gate_number", "lane") IN_ORDER "LIMIT 1) AS head), "
+    "    coalesce((SELECT id FROM " AT_GATE("4", "lane") IN_ORDER "LIMIT 1), " NEWEST_RUN ") "
+    "FROM " LANES " ORDER BY lane",
+    {FLOOR_TYPES}};
 
 static Statement select_next_catch_up = {
-    "SELECT id FROM (SELECT id, state FROM " AT_GATE("2") IN_ORDER
-    "LIMIT 1) AS oldest "
+    "SELECT id FROM (SELECT id, state FROM " AT_GATE("2", "0::bigint") IN_ORDER "LIMIT 1) AS oldest "
     "WHERE state <> 3 AND NOT EXISTS (SELECT FROM unnest('{0,3,4}'::int2[]) AS later (gate_number), LATERAL ("
-    "    SELECT FROM " AT_GATE("gate_number") " AND is_catch_up" IN_ORDER "LIMIT 1) AS unfinished)",
-    {INT8OID}};
+    "    SELECT FROM " AT_GATE("gate_number", "0::bigint") " AND is_catch_up" IN_ORDER "LIMIT 1) AS unfinished)",
+    {FLOOR_TYPES}};
+
+static Statement select_queued = {
+    "SELECT run.* FROM " LANES ", LATERAL ("
+    "    SELECT id, schedule_time, is_blocked, backfill_id IS NOT NULL, start_time IS NOT NULL, "
+    "        (SELECT execution_type = 0 FROM dsched.t_ds_process_definition_log "
+    "         WHERE code = $1 AND version = process_definition_version) "
+    "    FROM " AT_GATE("$5", "lane") IN_ORDER "LIMIT $6) AS run "
+    "ORDER BY lane, id LIMIT $6",
+    {FLOOR_TYPES, INT2OID, INT4OID}};
+
+static Statement select_earlier = {
+    "SELECT id FROM " LANES ", "
+    "LATERAL (SELECT id, schedule_time FROM " AT_GATE("3", "lane") IN_ORDER "OFFSET 0) AS waiting "
+    "WHERE schedule_time < $5 ORDER BY schedule_time, id LIMIT 1",
+    {FLOOR_TYPES, TIMESTAMPTZOID}};
+
+/* clang-format on */
 
 static Statement select_overlap = {
     "SELECT execution_type FROM dsched.t_ds_process_definition_log WHERE code = $1 ORDER BY version DESC LIMIT 1",
     {INT8OID}};
-
-static Statement select_queued = {
-    "SELECT id, schedule_time, is_blocked, backfill_id IS NOT NULL, start_time IS NOT NULL, "
-    "    (SELECT execution_type = 0 FROM dsched.t_ds_process_definition_log "
-    "     WHERE code = $1 AND version = process_definition_version) "
-    "FROM " AT_GATE("$2") IN_ORDER "LIMIT $3",
-    {INT8OID, INT2OID, INT4OID}};
-
-static Statement select_earlier = {"SELECT id FROM (SELECT id, schedule_time FROM " AT_GATE("3") IN_ORDER
-                                   "OFFSET 0) AS waiting "
-                                   "WHERE schedule_time < $2 ORDER BY schedule_time, id LIMIT 1",
-                                   {INT8OID, TIMESTAMPTZOID}};
 
 static Statement start_catch_up = {MOVE("gate = 0, is_catch_up = true") START_MOVED, {INT8ARRAYOID, INT2OID}};
 static Statement give_turn = {MOVE("gate = 4") START_MOVED, {INT8ARRAYOID, INT2OID}};
@@ -92,27 +123,15 @@ static Statement ask_holder = {
 List *
 ds_processes_with_queues(void)
 {
-    List *codes = NIL;
-
-    for (Gate gate = GATE_CATCH_UP; gate <= GATE_TURN; gate++)
-        for (int64 code = 0;;)
-        {
-            Rows next = ds_query(&select_next_process, ds_int2(gate), ds_int8(code));
-
-            if (next.count == 0)
-                break;
-            code = ds_column_int(ds_first_row(next), 0);
-            codes = ds_append_id(codes, code);
-            ds_free_rows(next);
-        }
-    return codes;
+    return list_concat(ds_find_queues(TOPIC_ARRIVAL, &select_next_catching_up),
+                       ds_find_queues(TOPIC_ARRIVAL, &select_next_taking_turns));
 }
 
 /* Returns a List of Queued.  Each is also an int64 *, its id. */
 static List *
-read_gate(int64 process_code, Gate gate, int most)
+read_gate(const Line *line, Gate gate, int most)
 {
-    Rows rows = ds_query(&select_queued, ds_int8(process_code), ds_int2(gate), ds_int4(most));
+    Rows rows = ds_query(&select_queued, LINE_ARGS(line), ds_int2(gate), ds_int4(most));
     List *runs = NIL;
 
     ds_foreach_row (row, rows)
@@ -133,22 +152,20 @@ move(Statement *statement, Gate from, const List *ids, TimestampTz now)
 {
     int64 moved = ds_query(statement, ds_id_array(ids), ds_int2(from)).count;
 
-    ds_signal_commands_at_commit();
     return moved == 0 ? now + LOCKED_RETRY_US : now;
 }
 
 static void
 ask(const Queued *holder, CommandType command)
 {
-    if (ds_query(&ask_holder, ds_int8(holder->id), ds_int2(command)).count > 0)
-        ds_signal_commands_at_commit();
+    ds_query(&ask_holder, ds_int8(holder->id), ds_int2(command));
 }
 
 /* Returns 0 if no waiting run has an earlier schedule time. */
 static int64
-find_earlier(int64 process_code, const Queued *run)
+find_earlier(const Line *line, const Queued *run)
 {
-    Rows earlier = ds_query(&select_earlier, ds_int8(process_code), ds_time(run->schedule_time));
+    Rows earlier = ds_query(&select_earlier, LINE_ARGS(line), ds_time(run->schedule_time));
 
     return earlier.count == 0 ? 0 : ds_column_int(ds_first_row(earlier), 0);
 }
@@ -190,44 +207,44 @@ when_to_look_at(const Queued *run, TimestampTz now)
 }
 
 static TimestampTz
-pass_the_turn(int64 process_code, const Queued *first, TimestampTz now)
+pass_the_turn(const Line *line, const Queued *first, TimestampTz now)
 {
-    List *arriving = read_gate(process_code, GATE_NONE, 1);
+    List *arriving = read_gate(line, GATE_NONE, 1);
 
     /* An older run is still on its way to this gate, and we shall hear when it gets here. */
     if (arriving != NIL && !((Queued *) linitial(arriving))->is_backfill &&
         ((Queued *) linitial(arriving))->id < first->id)
         return when_to_look_at(linitial(arriving), now);
 
-    int64 earlier = first->is_blocked ? find_earlier(process_code, first) : 0;
+    int64 earlier = first->is_blocked ? find_earlier(line, first) : 0;
 
     return move(&give_turn, GATE_TURN, ds_append_id(NIL, earlier != 0 ? earlier : first->id), now);
 }
 
 static TimestampTz
-tend_turns(int64 process_code, TimestampTz now)
+tend_turns(const Line *line, TimestampTz now)
 {
-    List *waiting = read_gate(process_code, GATE_TURN, 1);
+    List *waiting = read_gate(line, GATE_TURN, 1);
 
     if (waiting == NIL)
         return NO_TIME;
 
-    Rows version = ds_query(&select_overlap, ds_int8(process_code));
+    Rows version = ds_query(&select_overlap, ds_int8(line->process_code));
     Overlap overlap = version.count == 0 ? OVERLAP_PARALLEL : (Overlap) ds_column_int(ds_first_row(version), 0);
     ListCell *cell;
 
     if (overlap != OVERLAP_WAIT)
-        waiting = read_gate(process_code, GATE_TURN, PASS_BUDGET);
+        waiting = read_gate(line, GATE_TURN, PASS_BUDGET);
     if (waiting == NIL || overlap == OVERLAP_PARALLEL)
         return move(&give_turn, GATE_TURN, waiting, now);
 
-    List *holders = read_gate(process_code, GATE_PASSED, PASS_BUDGET);
+    List *holders = read_gate(line, GATE_PASSED, PASS_BUDGET);
     List *turned_away = apply_policy(overlap, waiting, holders);
 
     if (turned_away != NIL)
         return move(&discard, GATE_TURN, turned_away, now);
     if (holders == NIL)
-        return pass_the_turn(process_code, linitial(waiting), now);
+        return pass_the_turn(line, linitial(waiting), now);
 
     TimestampTz again = NO_TIME;
 
@@ -235,7 +252,7 @@ tend_turns(int64 process_code, TimestampTz now)
     {
         const Queued *holder = lfirst(cell);
 
-        if (holder->is_blocked && find_earlier(process_code, holder) != 0)
+        if (holder->is_blocked && find_earlier(line, holder) != 0)
             ask(holder, COMMAND_YIELD);
         again = ds_earlier(again, when_to_look_at(holder, now));
     }
@@ -248,8 +265,9 @@ ds_tend_queue(const DutyCall *call)
     if (!call->may_start)
         return NO_TIME;
 
-    Rows catch_up = ds_query(&select_next_catch_up, ds_int8(call->id));
-    TimestampTz again = tend_turns(call->id, call->now);
+    Line line = {call->id, ds_floors((Topic){TOPIC_ARRIVAL, call->id}, &select_floors)};
+    Rows catch_up = ds_query(&select_next_catch_up, LINE_ARGS(&line));
+    TimestampTz again = tend_turns(&line, call->now);
 
     if (catch_up.count == 0)
         return again;

@@ -10,7 +10,6 @@
 #include "extension/master/context.h"
 #include "extension/master/coordinator/duties.h"
 #include "extension/schedule/history.h"
-#include "extension/shared/masters.h"
 #include "extension/shared/notices.h"
 
 /* How late a fire time may be without counting as missed, so that a master's restart misses nothing. */
@@ -219,8 +218,6 @@ fire(Round *round, Cursor *cursor)
                      ds_column(row, COLUMN_ZONE), ds_column(row, COLUMN_PRIORITY), ds_column(row, COLUMN_OWNER_NAME),
                      ds_time(cursor->next), ds_int2(gate));
         (void) add_deadline(round, cursor, cursor->next);
-        if (gate == GATE_NONE)
-            ds_signal_commands_at_commit();
         cursor->next = ds_next_fire_time(&cursor->history, cursor->next);
     }
 }
