@@ -27,6 +27,18 @@ bench: test-packages
 	@$(MAKE) --no-print-directory stage
 	@$(WITH_HARNESS) $(TEST_PYTHON) test/bench $(ROWS)
 
+# Debian has no package of Airflow.  SQLAlchemy 2.1 breaks it on import.
+AIRFLOW_PREFIX ?= $(CURDIR)/build/airflow
+
+bench-peers: $(if $(filter airflow,$(or $(SYSTEMS),airflow)),$(AIRFLOW_PREFIX)/bin/airflow)
+	@scripts/install-packages build test peers
+	@$(MAKE) --no-print-directory stage
+	@AIRFLOW_PREFIX='$(AIRFLOW_PREFIX)' $(WITH_HARNESS):test/bench $(TEST_PYTHON) -m peers $(SYSTEMS) $(ROUNDS:%=--rounds=%)
+
+$(AIRFLOW_PREFIX)/bin/airflow:
+	MAMBA_REGISTER_ENVS=false micromamba create --quiet --yes --prefix '$(AIRFLOW_PREFIX)' --channel conda-forge \
+	    apache-airflow=3.1.8 psycopg2 asyncpg 'sqlalchemy<2.1'
+
 lint:
 	@scripts/install-packages build test lint
 	@PYTHON='$(TEST_PYTHON)' scripts/lint $(DS_CPPFLAGS) $(DS_CFLAGS)
@@ -67,4 +79,4 @@ $(UNIT_PROGRAMS): %: %.o $(UNIT_COMMON_OBJS)
 
 -include $(UNIT_COMMON_OBJS:.o=.d) $(UNIT_PROGRAMS:=.d)
 
-.PHONY: demo test-packages test bench lint stage test-unit test-pgtap test-regress test-system
+.PHONY: demo test-packages test bench bench-peers lint stage test-unit test-pgtap test-regress test-system
