@@ -39,7 +39,7 @@ class Figure:
     name: str
     value: float  # in the limit's unit
     limit: Limit
-    target: float  # the lowest ratio allowed for a rate, and the highest for anything else
+    target: float | None = None  # the lowest ratio allowed for a rate, and the highest for anything else
 
     @property
     def ratio(self) -> float:
@@ -51,6 +51,8 @@ class Figure:
 
     @property
     def meets_target(self) -> bool:
+        if self.target is None:
+            return True
         return self.ratio >= self.target if self.is_rate else self.ratio <= self.target
 
 

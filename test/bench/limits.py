@@ -9,6 +9,7 @@ from figures import Limit, Unit
 from harness import Database
 
 SLOTS = 16  # the default of dsched.local_worker_slots
+QUEUE_JOBS = 4000
 
 QUEUE_SCRIPT = r"""
 UPDATE jobs SET state = 'running'
@@ -50,13 +51,12 @@ def spawn_rate() -> Limit:
 
 
 def queue(db: Database) -> Limit:
-    count = 4000
     db.execute("""
         DROP TABLE IF EXISTS jobs;
         CREATE TABLE jobs (id int PRIMARY KEY, state text NOT NULL DEFAULT 'ready');
         CREATE INDEX ON jobs (id) WHERE state = 'ready'
     """)
-    db.execute("INSERT INTO jobs SELECT generate_series(1, %s); ANALYZE jobs", count)
-    rate = pgbench_per_second(db, QUEUE_SCRIPT, clients=4, count=count)
-    assert db.value("SELECT count(*) FROM jobs WHERE state = 'done'") == count
+    db.execute("INSERT INTO jobs SELECT generate_series(1, %s); ANALYZE jobs", QUEUE_JOBS)
+    rate = pgbench_per_second(db, QUEUE_SCRIPT, clients=4, count=QUEUE_JOBS)
+    assert db.value("SELECT count(*) FROM jobs WHERE state = 'done'") == QUEUE_JOBS
     return Limit("queue", rate, Unit.PER_SECOND)
