@@ -2,20 +2,7 @@
 BEGIN;
 SELECT no_plan();
 
--- Matches a LIKE pattern against "SQLSTATE: message | detail | hint".
-CREATE FUNCTION refused(call text, pattern text) RETURNS text LANGUAGE plpgsql AS $$
-DECLARE
-    detail text;
-    hint text;
-BEGIN
-    EXECUTE 'SELECT ' || call;
-    RETURN fail(call || ' is refused');
-EXCEPTION WHEN OTHERS THEN
-    GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL, hint = PG_EXCEPTION_HINT;
-    RETURN alike(SQLSTATE || ': ' || concat_ws(' | ', SQLERRM, nullif(detail, ''), nullif(hint, '')), pattern,
-                 call || ' is refused');
-END
-$$;
+\ir include/refused.sql
 
 SET LOCAL search_path = public, dsched;
 

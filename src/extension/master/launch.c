@@ -5,6 +5,7 @@
 #include "miscadmin.h"
 #include "utils/acl.h"
 
+#include "extension/access/access.h"
 #include "extension/definition/facilities.h"
 #include "extension/master/context.h"
 #include "extension/master/launch.h"
@@ -164,7 +165,7 @@ ds_prepare_launch(const LiveTask *task, Launch *launch)
     const ProcessPlan *plan = task->run->plan;
 
     /* Both the OID and the name must match, so that neither a reused OID nor a new role of that name inherits. */
-    if (get_role_oid(plan->owner_name, true) != plan->owner)
+    if (!ds_owner_exists(plan->owner, plan->owner_name))
         return psprintf("owner \"%s\" was dropped or renamed; define the process again with run_as", plan->owner_name);
 
     const char *refusal = ds_task_plan(task)->runs_on_worker ? check_place(task, launch) : NULL;

@@ -116,8 +116,8 @@ add_attempt(Batch *batch, const AttemptRecord *record)
 
     ds_batch_add(batch, ds_int8(facts->id), ds_int2(attempt->state), ds_int2(is_current), ds_int2(attempt->stop_cause),
                  ds_time(attempt->start_time), ds_time(attempt->end_time), ds_id(facts->token),
-                 ds_id(facts->host_incarnation), ds_text(facts->host_name), result.exit_code, result.row_count,
-                 ds_text(explain_end(record, result.error)), ds_time(attempt->due_time),
+                 ds_id(attempt->is_out ? facts->host_incarnation : 0), ds_text(facts->host_name), result.exit_code,
+                 result.row_count, ds_text(explain_end(record, result.error)), ds_time(attempt->due_time),
                  attempt->branch == LAST_BRANCH ? DS_NULL : ds_int4(attempt->branch), ds_int8(record->task->run->id),
                  ds_int8(plan->code), ds_text(plan->name), ds_text(plan->type), ds_int4(attempt->number),
                  ds_int4(attempt->retries_used), ds_int2(attempt->losses), ds_time(attempt->submit_time),
