@@ -60,7 +60,7 @@ CREATE TABLE dsched.t_ds_backfill_command (
 ) WITH (vacuum_truncate = false);
 
 COMMENT ON TABLE dsched.t_ds_backfill_command IS
-    'Requests to resume (3), pause (8) or stop (9) a backfill that the coordinator has not taken yet.';
+    'Requests to resume (3), retry (4), pause (8) or stop (9) a backfill that the coordinator has not taken yet.';
 
 CREATE INDEX t_ds_process_instance_backfill_outcome ON dsched.t_ds_process_instance (backfill_id, state)
     WHERE end_time IS NOT NULL AND backfill_id IS NOT NULL;
@@ -90,11 +90,18 @@ LEFT JOIN LATERAL (SELECT c.id, c.command_type
 
 COMMENT ON VIEW dsched._backfill_status IS 'Internal: each backfill''s status once its commands are taken.';
 
--- Nothing has to finish a backfill: its state follows from its runs, at the cost of a few index probes.
+-- Nothing has to finish a backfill: its state follows from its runs, at the cost of a few index probes.  The first
+-- looks at the end of the held runs, where no dead entries gather.
 CREATE VIEW dsched._backfill_state AS
 SELECT b.id, b.process_definition_code, b.status,
        CASE
-           WHEN (SELECT true FROM dsched.t_ds_process_instance AS r
+           WHEN (SELECT true FROM dsched.t_ds_backfill_process AS p,
+                     LATERAL (SELECT FROM dsched.t_ds_process_instance AS r
+                              WHERE r.backfill_id = b.id AND r.process_definition_code = p.process_definition_code
+                                    AND r.gate BETWEEN 1 AND 1 AND r.end_time IS NULL
+                              ORDER BY r.gate DESC, r.id DESC LIMIT 1) AS held
+                 WHERE p.backfill_id = b.id LIMIT 1)
+             OR (SELECT true FROM dsched.t_ds_process_instance AS r
                  WHERE r.backfill_id = b.id AND r.end_time IS NULL
                  ORDER BY r.process_definition_code, r.gate LIMIT 1)
                THEN CASE b.status WHEN 'paused' THEN 'PAUSED' ELSE 'RUNNING' END

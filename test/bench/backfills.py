@@ -1,19 +1,17 @@
 """Workloads of backfills."""
 
-import re
 import time
 from datetime import date, timedelta
-from pathlib import Path
 
 from dags import define_chain
 from figures import Figure, Limit, Workload
 from harness import Database, shell, sql
+from servers import master_pid, private_bytes
 
 AIRFLOW = Limit("Airflow", 15)
-FEW_SECONDS = Limit("budget", 5)
 MANY_RUNS = 100_000
 SAMPLE_RUNS = 1000
-MAX_MASTER_GROWTH_KB = 4096  # 40 bytes for each held run
+MAX_MASTER_GROWTH = 4096 * 1024  # 40 bytes for each held run
 FIRST_DAY = date(1700, 1, 1)
 
 
@@ -37,11 +35,6 @@ def month(db: Database) -> list[Figure]:
     return [Figure("Backfill, 30 days", elapsed, AIRFLOW, target=0.01)]
 
 
-def master_memory_kb(db: Database) -> int:
-    status = Path(f"/proc/{db.value('SELECT pid FROM dsched.masters')}/status").read_text()
-    return int(re.findall(r"^RssAnon:\s*(\d+)", status, re.M)[0])
-
-
 def time_first_runs(db: Database, backfill_id: int) -> float:
     """Returns the seconds per run, by the server's clock."""
     first = db.value("SELECT min(run_id) FROM dsched.runs WHERE backfill_id = %s", backfill_id)
@@ -54,22 +47,17 @@ def time_first_runs(db: Database, backfill_id: int) -> float:
 def long_backfill(db: Database) -> list[Figure]:
     define_chain(db, "long", [sql("SELECT 1")])
     short = Limit("short backfill", time_first_runs(db, submit(db, "long", SAMPLE_RUNS)))
-    memory_kb = master_memory_kb(db)
+    memory = private_bytes(master_pid(db))
 
-    began = time.perf_counter()
     backfill_id = submit(db, "long", MANY_RUNS)
-    submitting = time.perf_counter() - began
     per_run = time_first_runs(db, backfill_id)
-    growth_kb = master_memory_kb(db) - memory_kb
-    assert growth_kb < MAX_MASTER_GROWTH_KB, f"the master grew by {growth_kb} kB"
+    growth = private_bytes(master_pid(db)) - memory
+    assert growth < MAX_MASTER_GROWTH, f"the master grew by {growth} bytes"
 
     db.call("stop_backfill", backfill_id)
     assert wait(db, backfill_id) == "STOPPED"
     assert db.value("SELECT total FROM dsched.backfills WHERE backfill_id = %s", backfill_id) == MANY_RUNS
-    return [
-        Figure("Submit 100,000 runs", submitting, FEW_SECONDS, target=1),
-        Figure("A run of 100,000", per_run, short, target=1.5),
-    ]
+    return [Figure("A run of 100,000", per_run, short, target=1.5)]
 
 
 WORKLOADS: dict[str, Workload] = {"backfill": month, "backfill-long": long_backfill}

@@ -191,3 +191,36 @@ def test_each_day_runs_once_while_masters_are_terminated(cluster):
         db.execute("SELECT pg_terminate_backend(pid, 5000) FROM dsched.masters")
     assert wait(db, backfill_id) == "SUCCESS"
     assert db.row("SELECT count(*), count(DISTINCT day) FROM days") == (366, 366)
+
+
+def entries_read(db, index):
+    """Statistics are sent when a backend exits."""
+    pids = db.column("SELECT pid FROM dsched.masters")
+    db.execute("SELECT pg_terminate_backend(pid, 30000) FROM unnest(%s::int[]) AS pid", pids)
+    return db.value("SELECT pg_stat_get_tuples_returned(%s::regclass)", f"dsched.{index}")
+
+
+@pytest.mark.parametrize(
+    ("overlap", "index"),
+    [("parallel", "t_ds_process_instance_backfill_queue"), ("wait", "t_ds_process_instance_queue")],
+)
+def test_under_an_old_snapshot_an_admission_does_not_pass_all_earlier_runs(db, overlap, index):
+    db.define("p", task("t", sql("SELECT 1")), overlap=overlap)
+    db.connect().execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+    backfill_id = db.call("backfill", "p", "2020-01-01", "2021-12-31")
+    assert db.wait(runs(db, backfill_id)[-1]) == "SUCCESS"
+    assert 731 < entries_read(db, index) < 731 * 200  # from the head each time, it would be over 1,000 a run
+
+
+@pytest.mark.parametrize("overlap", ["parallel", "wait"])
+def test_early_runs_of_a_long_backfill_are_let_in_again(db, overlap):
+    db.execute("CREATE TABLE divisor AS SELECT 0 AS n")
+    db.define("p", task("t", sql("SELECT 1 / n FROM divisor")), overlap=overlap)
+    backfill_id = backfill(db, 31)
+    assert wait(db, backfill_id) == "FAILURE"
+    db.execute("UPDATE divisor SET n = 1")
+    first = runs(db, backfill_id)[0]
+    db.call("retry_run", first)
+    assert db.wait(first) == "SUCCESS"
+    db.call("retry_backfill", backfill_id)
+    assert wait(db, backfill_id) == "SUCCESS"

@@ -17,7 +17,10 @@
 #include "extension/shared/notices.h"
 #include "extension/storage/sql.h"
 
-#define REPORT_EVERY_MS 1000
+#define REPORT_EVERY_US USECS_PER_SEC
+
+/* A report counts every run, so a long backfill gets fewer: they take a fiftieth of the time at most. */
+#define REST_PER_REPORT 50
 
 typedef struct BackfillRef
 {
@@ -32,7 +35,7 @@ typedef struct Follower
     int64 id;
     char state[sizeof "SUCCESS"];
     int64 reported_ends; /* how many runs had ended at the last report */
-    TimestampTz report_time;
+    TimestampTz next_report_time;
 } Follower;
 
 static Statement select_backfill = {"SELECT process_definition_code, state, status IN ('stopping', 'stopped') "
@@ -165,9 +168,9 @@ ds_sql_pause_backfill(PG_FUNCTION_ARGS)
     PG_RETURN_VOID();
 }
 
-/* Sets the backfill running again, with whatever runs the caller has revived. */
+/* Sets the backfill running again.  The command is a retry if the caller has revived runs, and otherwise a resume. */
 static void
-go_on(FunctionCallInfo fcinfo, const BackfillRef *backfill, const List *processes)
+go_on(FunctionCallInfo fcinfo, const BackfillRef *backfill, const List *processes, CommandType command)
 {
     bool latest_version = DatumGetBool(ds_required_arg(fcinfo, 1, "latest_version"));
     ListCell *cell;
@@ -181,7 +184,7 @@ go_on(FunctionCallInfo fcinfo, const BackfillRef *backfill, const List *processe
             ds_query(&move_pin, ds_int8(backfill->id), ds_int8(process->code), ds_int4(process->version));
         ds_notify(TOPIC_PROCESS, process->code, NO_TIME);
     }
-    submit_command(backfill, COMMAND_RESUME);
+    submit_command(backfill, command);
 }
 
 PG_FUNCTION_INFO_V1(ds_sql_resume_backfill);
@@ -199,7 +202,7 @@ ds_sql_resume_backfill(PG_FUNCTION_ARGS)
                   "Only a paused or stopped backfill can be resumed. For failed runs, use dsched.retry_backfill().");
     if (is_stopped)
         ds_query(&revive_runs, ds_int8(id), ds_int2(RUN_STOPPED), ds_int2(RUN_STOPPED));
-    go_on(fcinfo, &backfill, processes);
+    go_on(fcinfo, &backfill, processes, is_stopped ? COMMAND_RETRY : COMMAND_RESUME);
     ds_storage_close(session);
     PG_RETURN_VOID();
 }
@@ -217,7 +220,7 @@ ds_sql_retry_backfill(PG_FUNCTION_ARGS)
                        ds_query(&revive_runs, ds_int8(id), ds_int2(RUN_STOPPED), ds_int2(RUN_FAILURE)).count > 0;
 
     require_state(&backfill, has_revived, "retry", "Only a backfill with a failed or stopped run can be retried.");
-    go_on(fcinfo, &backfill, processes);
+    go_on(fcinfo, &backfill, processes, COMMAND_RETRY);
     ds_storage_close(session);
     PG_RETURN_VOID();
 }
@@ -247,12 +250,12 @@ report(void *subject, bool is_over)
     Follower *follower = subject;
     TimestampTz now = GetCurrentTimestamp();
 
-    if (!is_over && !TimestampDifferenceExceeds(follower->report_time, now, REPORT_EVERY_MS))
+    if (!is_over && now < follower->next_report_time)
         return;
-    follower->report_time = now;
 
     Rows rows = ds_query(&select_counts, ds_int8(follower->id));
 
+    follower->next_report_time = now + Max(REPORT_EVERY_US, (GetCurrentTimestamp() - now) * REST_PER_REPORT);
     if (rows.count == 0)
         return;
 
@@ -273,7 +276,7 @@ Datum
 ds_sql_wait_backfill(PG_FUNCTION_ARGS)
 {
     Follower follower = {.id = DatumGetInt64(ds_required_arg(fcinfo, 0, "backfill_id")),
-                         .report_time = GetCurrentTimestamp()};
+                         .next_report_time = GetCurrentTimestamp() + REPORT_EVERY_US};
     Wait wait = {.subject = &follower,
                  .progress_id = ds_backfill_progress_id(follower.id),
                  .timeout_ms = ds_read_timeout_ms(fcinfo->args[1]),

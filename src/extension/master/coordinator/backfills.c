@@ -17,6 +17,10 @@
 
 #define LOCKED_RETRY_US (USECS_PER_SEC / 20)
 
+/* The runs that one call lets in are then started by one pass, and another start may have to wait for both. */
+#define ADMISSION_BUDGET 64
+#define ADMISSION_BUDGET_SQL CppAsString2(ADMISSION_BUDGET)
+
 /*
  * The unfinished runs "r" of backfill $1 and process "p" at one gate, from its floor on.  Only the backfill's own index
  * yields this order; with "gate = 1 ORDER BY id", the planner may walk the primary key through all that has finished.
@@ -44,10 +48,11 @@
 /* A retry commits its runs together with its command, so no statement that checks this stops them by mistake. */
 #define IS_STOPPED "(SELECT status IN ('stopping', 'stopped') FROM dsched._backfill_status WHERE id = $1)"
 
-static Statement select_backfill = {"SELECT status, parallelism, "
-                                    "    EXISTS (SELECT FROM dsched.t_ds_backfill_command WHERE backfill_id = $1) "
-                                    "FROM (SELECT) AS one LEFT JOIN dsched.t_ds_backfill ON id = $1",
-                                    {INT8OID}};
+static Statement select_backfill = {
+    "SELECT status, parallelism, "
+    "    EXISTS (SELECT FROM dsched.t_ds_backfill_command WHERE backfill_id = $1), downstream "
+    "FROM (SELECT) AS one LEFT JOIN dsched.t_ds_backfill ON id = $1",
+    {INT8OID}};
 
 /* The subqueries still see the commands that this statement deletes.  The last tells whether one was of type $2. */
 static Statement take_commands = {
@@ -66,17 +71,22 @@ static Statement select_floors = {
     "FROM dsched.t_ds_backfill_process AS p WHERE p.backfill_id = $1 ORDER BY 1",
     {FLOOR_TYPES}};
 
-/* For each process with room: the room, and its first held runs with what keeps each out. */
+/*
+ * For each process with room: the room, and its first held runs with what keeps each out.  Only in a downstream
+ * backfill ($6) can anything do that, so only there do we look at more runs than there is room for.
+ */
 static Statement select_heads = {
     "SELECT p.process_definition_code, started.room, head.id, "
-    "    " PREREQUISITE("end_time IS NULL") ", " PREREQUISITE("state = 5 AND start_time IS NULL") " "
+    "    CASE WHEN $6 THEN " PREREQUISITE("end_time IS NULL") " END, "
+    "    CASE WHEN $6 THEN " PREREQUISITE("state = 5 AND start_time IS NULL") " END "
     "FROM dsched.t_ds_backfill_process AS p, "
     "LATERAL (SELECT $5 - count(*) FROM (VALUES (0), (3), (4)) AS g (gate), "
     "         LATERAL (SELECT " QUEUE("g.gate", "true") ") AS r) AS started (room), "
     "LATERAL (SELECT r.id " QUEUE("1", "started.room > 0 AND " HAS_NO_COMMAND("true"))
-    "         LIMIT least($5, " PASS_BUDGET_SQL ")) AS head "
+    "         LIMIT CASE WHEN $6 THEN least($5, " PASS_BUDGET_SQL ") "
+    "                    ELSE least(greatest(started.room, 0), " ADMISSION_BUDGET_SQL ") END) AS head "
     "WHERE p.backfill_id = $1 ORDER BY 1, 3",
-    {FLOOR_TYPES, INT4OID}};
+    {FLOOR_TYPES, INT4OID, BOOLOID}};
 
 /* A batch of the runs at gates $5 that have not been told to stop. */
 static Statement select_unstopped = {
@@ -158,10 +168,10 @@ stop_backfill(const DutyCall *call, Floors floors, bool is_stopping)
 }
 
 static TimestampTz
-admit_runs(const DutyCall *call, Floors floors, int parallelism)
+admit_runs(const DutyCall *call, Floors floors, int parallelism, bool is_downstream)
 {
-    Rows heads = ds_query(&select_heads, FLOOR_ARGS(call->id, floors), ds_int4(parallelism));
-    int64 ready[PASS_BUDGET];
+    Rows heads = ds_query(&select_heads, FLOOR_ARGS(call->id, floors), ds_int4(parallelism), ds_bool(is_downstream));
+    int64 ready[ADMISSION_BUDGET];
     int ready_count = 0;
     int stopped_count = 0;
     int64 process_code = 0;
@@ -175,7 +185,7 @@ admit_runs(const DutyCall *call, Floors floors, int parallelism)
         if (ds_column_int(row, 0) != process_code)
             room = ds_column_int(row, 1);
         process_code = ds_column_int(row, 0);
-        if (ds_column_int(row, 3) != 0 || ready_count + stopped_count == PASS_BUDGET)
+        if (ds_column_int(row, 3) != 0 || ready_count + stopped_count == ADMISSION_BUDGET)
             continue;
 
         /* Dependencies ignore a run that never started, so this one would be satisfied by what that was to replace. */
@@ -191,7 +201,8 @@ admit_runs(const DutyCall *call, Floors floors, int parallelism)
     int released = ds_release_runs(call->id, ready, ready_count);
 
     /* With more room than the head has runs, the next ones may be ready too. */
-    if (stopped_count > 0 || released == PASS_BUDGET || (released > 0 && parallelism > PASS_BUDGET))
+    if (stopped_count > 0 || released == ADMISSION_BUDGET ||
+        (released > 0 && is_downstream && parallelism > PASS_BUDGET))
         return call->now;
     return released < ready_count ? call->now + LOCKED_RETRY_US : NO_TIME;
 }
@@ -219,7 +230,9 @@ ds_tend_backfill(const DutyCall *call)
 
     if (strcmp(status, "running") != 0)
         return stop_backfill(call, floors, strcmp(status, "stopping") == 0);
-    return call->may_start ? admit_runs(call, floors, (int) ds_column_int(backfill, 1)) : NO_TIME;
+    if (!call->may_start)
+        return NO_TIME;
+    return admit_runs(call, floors, (int) ds_column_int(backfill, 1), ds_column_bool(backfill, 3));
 }
 
 List *
