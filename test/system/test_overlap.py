@@ -213,3 +213,13 @@ def test_a_retried_day_passes_the_next_day_that_waits_for_it(db, upset):
     assert (db.wait(day_1), db.wait(day_2)) == ("SUCCESS", "SUCCESS")
     query = "SELECT run_id FROM dsched.task_runs WHERE task = 'work' AND state = 'SUCCESS' ORDER BY start_time"
     assert db.column(query) == [day_1, day_2]
+
+
+def test_a_start_that_commits_after_many_later_runs_gets_its_turn(db):
+    db.define("p", task("t", sql("SELECT 1")), overlap="wait")
+    slow = db.connect()
+    with slow.connection.transaction():
+        first = slow.start("p")
+        later = db.column("SELECT dsched.start_process('p') FROM generate_series(1, 30)")
+        assert db.wait(later[-1]) == "SUCCESS"
+    assert db.wait(first) == "SUCCESS"
