@@ -119,6 +119,14 @@ INSERT INTO t_ds_command (process_instance_id, command_type) VALUES (:oldest + 1
 SELECT results_eq($$SELECT run_id, result FROM explain_dependency(depends_on('up', task => 'load'), '2023-07-31')$$,
     format($$VALUES (%s::bigint, 'WAITING')$$, :oldest + 1), 'a pending retry comes before every result');
 
+SELECT define_process('monthly', ARRAY[task('a', sql('SELECT 1'))], time_zone => 'UTC');
+SELECT schedule_process('monthly', '0 0 1 * *', start_at => '2020-01-01');
+SELECT max(mark_success('monthly', '2023-07-01'::timestamptz + days * interval '1 day')) AS last_marked
+FROM unnest('{1, 25, 3, 20, 9}'::int[]) AS days \gset
+SELECT mark_success('monthly', '2023-08-02');
+SELECT is((SELECT run_id FROM explain_dependency(depends_on('monthly', 'lastScheduled'), '2023-07-31')),
+    :last_marked::bigint, 'a crowded period of many days is searched by place too');
+
 SELECT schedule_process('up', '* * * * * ?', start_at => '2020-01-01', end_at => '2099-01-01');
 SELECT results_eq($$SELECT count(*), max(reason) FILTER (WHERE result = 'FAILED')
                     FROM explain_dependency(depends_on('up', on_failure => 'wait'), '2023-01-01')$$,

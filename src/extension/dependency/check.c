@@ -29,6 +29,7 @@ typedef struct Check
     MemoryContext period_context; /* current while an item is judged, and reset for each period */
     int periods_left;
     Allowance allowance;
+    bool any_is_restarting;
     Judgement judgement;
     List *explanations;
 } Check;
@@ -151,6 +152,7 @@ runs_in(void *data, Period period)
         .task = state->item->task,
         .period = period,
         .allowance = &state->check->allowance,
+        .may_be_restarting = state->check->any_is_restarting,
     };
     return ds_fetch_runs(&state->fetch);
 }
@@ -214,6 +216,14 @@ judge_periods(ItemCheck *state, PeriodCursor periods, bool is_own_process)
     return passed_limit(check) != NULL ? give_up(state, passed_limit(check)) : verdict;
 }
 
+static Upstream
+find_upstream(const Dependent *dependent, const DependsOn *item)
+{
+    if (dependent->upstreams == NULL)
+        return ds_look_up_upstream(item, dependent->reader, dependent->process_code);
+    return *ds_cached_upstream(dependent->upstreams, item, dependent->reader, dependent->process_code);
+}
+
 static Verdict
 judge_item(Check *check, const DependsOn *item)
 {
@@ -221,7 +231,7 @@ judge_item(Check *check, const DependsOn *item)
     ItemCheck state = {
         .check = check,
         .item = item,
-        .upstream = ds_look_up_upstream(item, dependent->reader, dependent->process_code),
+        .upstream = find_upstream(dependent, item),
         .first_run_time = NO_TIME,
     };
     bool is_own_process = state.upstream.process_code == dependent->process_code;
@@ -290,6 +300,7 @@ run_check(JsonbContainer *action, const Dependent *dependent, bool explains)
 
     CommandCounterIncrement();
     PushActiveSnapshot(GetTransactionSnapshot());
+    check.any_is_restarting = ds_any_run_is_restarting();
     check.judgement.verdict = judge_tree(&check, ds_read_dependency_tree(action));
     PopActiveSnapshot();
     MemoryContextDelete(check.period_context);

@@ -8,7 +8,7 @@
 
 #include "core/verdict.h"
 
-/* Who asks.  The last four are 0 unless it is a task. */
+/* Who asks.  The last five are 0 unless it is a task. */
 typedef struct Dependent
 {
     Oid reader; /* must be able to read each upstream */
@@ -18,6 +18,7 @@ typedef struct Dependent
     int64 process_code;
     int64 task_code;
     int64 backfill_id;
+    struct UpstreamCache *upstreams; /* shared with other checks */
 } Dependent;
 
 /* The runs that a verdict rests on: those of a process with a schedule time from "from" to just before "until". */

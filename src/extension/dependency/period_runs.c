@@ -17,8 +17,7 @@
 #define RESTARTS "c.command_type IN (4, 7)"
 #define RUN_COLUMNS                                                                                                    \
     "r.id, coalesce(r.restart_order, r.id), r.backfill_id, r.state, r.dry_run, r.start_time IS NOT NULL, "             \
-    "r.task_codes IS NOT NULL, r.is_retrying, r.process_definition_version, r.gate, "                                  \
-    "(SELECT true FROM dsched.t_ds_command AS c WHERE c.process_instance_id = r.id AND " RESTARTS " LIMIT 1)"
+    "r.task_codes IS NOT NULL, r.is_retrying, r.process_definition_version, r.gate"
 
 static Statement select_by_time = {
     .sql = "SELECT " RUN_COLUMNS " FROM dsched.t_ds_process_instance AS r "
@@ -28,6 +27,11 @@ static Statement select_by_time = {
 };
 
 static Statement select_any_restart = {.sql = "SELECT FROM dsched.t_ds_command AS c WHERE " RESTARTS " LIMIT 1"};
+
+static Statement select_restart = {
+    .sql = "SELECT FROM dsched.t_ds_command AS c WHERE process_instance_id = $1 AND " RESTARTS " LIMIT 1",
+    .types = {INT8OID},
+};
 
 /* OFFSET 0 keeps the few commands on the outside, and the period's many runs unread. */
 static Statement select_restarting = {
@@ -43,17 +47,17 @@ static Statement select_restarting = {
 #define DAY(time) UTC(time) "::date"
 #define PLACE "coalesce(restart_order, id)"
 #define INDEXED_RUNS                                                                                                   \
-    "dsched.t_ds_process_instance WHERE process_definition_code = $1 AND dry_run = 0 "                                 \
+    "dsched.t_ds_process_instance AS r WHERE process_definition_code = $1 AND dry_run = 0 "                            \
     "AND (start_time IS NOT NULL OR end_time IS NULL) "
 
 /* clang-format off */
 #define LATEST_OF_DAY(day)                                                                                             \
-    "(SELECT * FROM " INDEXED_RUNS "AND " DAY("schedule_time") " = " day " AND " PLACE " < $4 "                        \
+    "SELECT " RUN_COLUMNS " FROM " INDEXED_RUNS "AND " DAY("schedule_time") " = " day " AND " PLACE " < $4 "           \
     "    AND " UTC("schedule_time") " >= $2 AND " UTC("schedule_time") " < $3 "                                        \
-    "    ORDER BY " PLACE " DESC LIMIT $5) AS r "
+    "ORDER BY " PLACE " DESC LIMIT $5"
 
 static Statement select_day_by_place = {
-    .sql = "SELECT " RUN_COLUMNS " FROM " LATEST_OF_DAY("$6"),
+    .sql = LATEST_OF_DAY("$6"),
     .types = {INT8OID, TIMESTAMPOID, TIMESTAMPOID, INT8OID, INT8OID, DATEOID},
 };
 
@@ -64,7 +68,7 @@ static Statement select_by_place = {
            "        AND " DAY("schedule_time") " > day AND " DAY("schedule_time") " <= $3::date "
            "        ORDER BY 1 LIMIT 1) "
            "    FROM days WHERE day + 1 < $3) "
-           "SELECT " RUN_COLUMNS " FROM days, LATERAL " LATEST_OF_DAY("day")
+           "SELECT latest.* FROM days, LATERAL (" LATEST_OF_DAY("day") ") AS latest "
            "ORDER BY 2 DESC LIMIT $5",
     .types = {INT8OID, TIMESTAMPOID, TIMESTAMPOID, INT8OID, INT8OID},
 };
@@ -105,14 +109,28 @@ static Statement select_first_run = {
     .types = {INT8OID, INT8OID, TIMESTAMPTZOID},
 };
 
-static StoredRun *
-read_run(Row row)
+static bool
+has_rows(Rows rows)
 {
+    ds_free_rows(rows);
+    return rows.count > 0;
+}
+
+bool
+ds_any_run_is_restarting(void)
+{
+    return has_rows(ds_execute_read_only(&select_any_restart, NULL));
+}
+
+static StoredRun *
+read_run(const RunFetch *fetch, Row row)
+{
+    bool is_restarting = fetch->may_be_restarting && has_rows(ds_read(&select_restart, ds_column(row, 0)));
     StoredRun *stored = palloc(sizeof(StoredRun));
 
     stored->run = (UpstreamRun){
         .id = ds_column_int(row, 0),
-        .place = ds_column_bool(row, 10) ? PLACE_PENDING : ds_column_int(row, 1),
+        .place = is_restarting ? PLACE_PENDING : ds_column_int(row, 1),
         .backfill_id = ds_column_int(row, 2),
         .state = (RunState) ds_column_int(row, 3),
         .is_dry = ds_column_int(row, 4) != 0,
@@ -147,35 +165,26 @@ compare_stored_places(const ListCell *a, const ListCell *b)
 }
 
 static List *
-append_runs(List *runs, Rows rows)
+append_runs(const RunFetch *fetch, List *runs, Rows rows)
 {
     ds_foreach_row (row, rows)
-        runs = lappend(runs, read_run(row));
+        runs = lappend(runs, read_run(fetch, row));
     ds_free_rows(rows);
     return runs;
-}
-
-static bool
-any_run_is_restarting(void)
-{
-    Rows rows = ds_execute_read_only(&select_any_restart, NULL);
-
-    ds_free_rows(rows);
-    return rows.count > 0;
 }
 
 static void
 fetch_first_runs(RunFetch *fetch)
 {
     NullableDatum period[] = {ds_int8(fetch->process_code), ds_time(fetch->period.from), ds_time(fetch->period.until)};
-    List *runs = append_runs(NIL, ds_execute_read_only(&select_by_time, period));
+    List *runs = append_runs(fetch, NIL, ds_execute_read_only(&select_by_time, period));
 
     fetch->is_complete = list_length(runs) < CROWD;
     fetch->below_place = PLACE_PENDING;
     if (fetch->is_complete)
         fetch->runs = runs;
-    else if (any_run_is_restarting())
-        fetch->runs = append_runs(NIL, ds_execute_read_only(&select_restarting, period));
+    else if (fetch->may_be_restarting)
+        fetch->runs = append_runs(fetch, NIL, ds_execute_read_only(&select_restarting, period));
     list_sort(fetch->runs, compare_places);
     fetch->allowance->runs -= list_length(fetch->runs);
 }
@@ -191,11 +200,11 @@ read_page(const RunFetch *fetch, int size)
     List *page = NIL;
 
     if (last_day - first_day >= FEW_DAYS)
-        return append_runs(NIL, ds_execute_read_only(&select_by_place, args));
+        return append_runs(fetch, NIL, ds_execute_read_only(&select_by_place, args));
     for (int64 day = first_day; day <= last_day; day++)
     {
         args[5] = ds_value(DateADTGetDatum((DateADT) day));
-        page = append_runs(page, ds_execute_read_only(&select_day_by_place, args));
+        page = append_runs(fetch, page, ds_execute_read_only(&select_day_by_place, args));
     }
     list_sort(page, compare_stored_places);
     return list_truncate(page, size);

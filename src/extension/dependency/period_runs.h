@@ -21,18 +21,22 @@ typedef struct StoredRun
     Gate gate;
 } StoredRun;
 
-/* The caller fills in the first four. */
+/* The caller fills in the first five. */
 typedef struct RunFetch
 {
     int64 process_code;
     const char *task; /* NULL for all */
     Period period;
     Allowance *allowance;
+    bool may_be_restarting; /* what ds_any_run_is_restarting says under this snapshot */
 
     List *runs; /* of StoredRun: those fetched so far */
     bool is_complete;
     int64 below_place; /* where the next page of a crowded period starts */
 } RunFetch;
+
+/* Whether a retry or a rerun of any run at all is in the queue.  Seldom, which spares asking about each. */
+extern bool ds_any_run_is_restarting(void);
 
 /* Allocates in the memory context that is current at each later call. */
 extern PeriodRuns ds_fetch_runs(RunFetch *fetch);

@@ -1,85 +1,9 @@
 /* reads.c: a backfill's planner asks about the same few items for every run, so each is looked up once. */
 #include "postgres.h"
 
-#include "common/hashfn.h"
-#include "utils/hsearch.h"
-
 #include "extension/dependency/reads.h"
 #include "extension/dependency/upstream.h"
 #include "extension/shared/zone.h"
-
-struct UpstreamCache
-{
-    MemoryContext context;
-    HTAB *upstreams; /* of CachedUpstream */
-};
-
-typedef struct UpstreamName
-{
-    const char *process;
-    const char *task; /* empty for the whole process */
-} UpstreamName;
-
-typedef struct CachedUpstream
-{
-    UpstreamName name;
-    Upstream upstream;
-} CachedUpstream;
-
-static uint32
-hash_name(const void *key, Size size)
-{
-    const UpstreamName *name = key;
-
-    return hash_combine(hash_bytes((const unsigned char *) name->process, (int) strlen(name->process)),
-                        hash_bytes((const unsigned char *) name->task, (int) strlen(name->task)));
-}
-
-static int
-compare_names(const void *a, const void *b, Size size)
-{
-    const UpstreamName *left = a;
-    const UpstreamName *right = b;
-
-    return strcmp(left->process, right->process) != 0 || strcmp(left->task, right->task) != 0;
-}
-
-UpstreamCache *
-ds_upstream_cache_create(void)
-{
-    UpstreamCache *cache = palloc(sizeof(UpstreamCache));
-    HASHCTL control = {
-        .keysize = sizeof(UpstreamName),
-        .entrysize = sizeof(CachedUpstream),
-        .hash = hash_name,
-        .match = compare_names,
-        .hcxt = CurrentMemoryContext,
-    };
-
-    cache->context = CurrentMemoryContext;
-    cache->upstreams =
-        hash_create("dsched upstreams", 16, &control, HASH_ELEM | HASH_FUNCTION | HASH_COMPARE | HASH_CONTEXT);
-    return cache;
-}
-
-static const Upstream *
-cached_upstream(UpstreamCache *cache, const DependsOn *item)
-{
-    UpstreamName name = {item->process, item->task != NULL ? item->task : ""};
-    CachedUpstream *entry = hash_search(cache->upstreams, &name, HASH_FIND, NULL);
-
-    if (entry == NULL)
-    {
-        MemoryContext caller_context = MemoryContextSwitchTo(cache->context);
-        Upstream upstream = ds_look_up_upstream(item, InvalidOid, 0);
-        UpstreamName copy = {pstrdup(name.process), pstrdup(name.task)};
-
-        entry = hash_search(cache->upstreams, &copy, HASH_ENTER, NULL);
-        entry->upstream = upstream;
-        MemoryContextSwitchTo(caller_context);
-    }
-    return &entry->upstream;
-}
 
 static List *
 add_read(List *reads, const Upstream *upstream, Micros from, Micros until)
@@ -124,7 +48,7 @@ ds_possible_reads(UpstreamCache *cache, JsonbContainer *action, int64 process_co
     foreach (cell, items)
     {
         const DependsOn *item = lfirst(cell);
-        const Upstream *upstream = cached_upstream(cache, item);
+        const Upstream *upstream = ds_cached_upstream(cache, item, InvalidOid, 0);
         Micros own_time = upstream->process_code == process_code ? business_time : NO_TIME;
         PeriodCursor periods;
 

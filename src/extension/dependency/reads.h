@@ -6,11 +6,7 @@
 #define DS_DEPENDENCY_READS_H
 
 #include "extension/dependency/check.h"
-
-/* Remembers names and schedules, in the memory context that was current when it was made. */
-typedef struct UpstreamCache UpstreamCache;
-
-extern UpstreamCache *ds_upstream_cache_create(void);
+#include "extension/dependency/upstream.h"
 
 /*
  * Takes a canonical action of the process "process_code".  Returns a List of UpstreamRead, in which adjacent intervals

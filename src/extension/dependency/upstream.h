@@ -15,6 +15,12 @@ typedef struct Upstream
 /* The process "own_code" needs no right to read itself.  With InvalidOid as the reader, nothing does. */
 extern Upstream ds_look_up_upstream(const DependsOn *item, Oid reader, int64 own_code);
 
+/* Remembers what was looked up, in the memory context that was current when it was made. */
+typedef struct UpstreamCache UpstreamCache;
+
+extern UpstreamCache *ds_upstream_cache_create(void);
+extern const Upstream *ds_cached_upstream(UpstreamCache *cache, const DependsOn *item, Oid reader, int64 own_code);
+
 /* Raises undefined_object, with the nearest name, unless the current version has this task. */
 extern void ds_check_upstream_task(const ProcessRef *process, const char *task);
 

@@ -3,6 +3,7 @@
 
 #include "extension/backfill/admission.h"
 #include "extension/dependency/check.h"
+#include "extension/dependency/upstream.h"
 #include "extension/master/checks.h"
 #include "extension/master/children.h"
 #include "extension/master/context.h"
@@ -46,37 +47,22 @@ check_permit(LiveTask *task)
         ds_keep_waiting(task, &(Interest){.topic = {TOPIC_PERMIT, task->facts.id}}, 1);
 }
 
-void
-ds_check_wait(LiveTask *task)
+static void
+check_dependency(LiveTask *task, UpstreamCache **upstreams)
 {
-    LiveRun *run = task->run;
+    const LiveRun *run = task->run;
+
+    if (*upstreams == NULL)
+        *upstreams = ds_upstream_cache_create();
+
     Dependent dependent = {.reader = run->plan->owner,
                            .business_time = run->schedule_time,
                            .time_zone = run->time_zone,
                            .run_id = run->id,
                            .process_code = run->plan->key.process_code,
                            .task_code = ds_task_plan(task)->code,
-                           .backfill_id = run->backfill_id};
-
-    if (ds_pass.has_operations)
-        return;
-    ds_touch_run(run);
-    if (ds_is_rehearsed(task))
-    {
-        ds_rehearse(task);
-        return;
-    }
-    if (ds_attempt_need(&run->core, ds_task_index(task)) == NEED_DISPATCH && ds_reconcile_permit(task, NEED_DISPATCH))
-    {
-        check_permit(task);
-        return;
-    }
-    if (ds_task_kind(task) == TASK_CHILDREN)
-    {
-        ds_tend_children(task);
-        return;
-    }
-
+                           .backfill_id = run->backfill_id,
+                           .upstreams = *upstreams};
     Judgement judgement = ds_judge_dependency(ds_task_plan(task)->action, &dependent);
 
     if (judgement.verdict == VERDICT_WAITING)
@@ -84,6 +70,34 @@ ds_check_wait(LiveTask *task)
     else
         ds_end_attempt(task, judgement.verdict == VERDICT_SUCCESS ? OUTCOME_SUCCEEDED : OUTCOME_FAILED, ds_pass.now,
                        (AttemptResult){DS_NULL, DS_NULL, judgement.reason});
+}
+
+static void
+check_wait(LiveTask *task, UpstreamCache **upstreams)
+{
+    ds_touch_run(task->run);
+    if (ds_is_rehearsed(task))
+        ds_rehearse(task);
+    else if (ds_attempt_need(&task->run->core, ds_task_index(task)) == NEED_DISPATCH &&
+             ds_reconcile_permit(task, NEED_DISPATCH))
+        check_permit(task);
+    else if (ds_task_kind(task) == TASK_CHILDREN)
+        ds_tend_children(task);
+    else
+        check_dependency(task, upstreams);
+
+    /* It may have made a new subscription, and what was read before that can change unannounced. */
+    if (ds_wait_is_unchecked(task))
+        *upstreams = NULL;
+}
+
+void
+ds_check_wait(LiveTask *task)
+{
+    UpstreamCache *upstreams = NULL;
+
+    if (!ds_pass.has_operations)
+        check_wait(task, &upstreams);
 }
 
 /* Putting the checks off instead would let a steady stream of commands starve them. */
@@ -99,6 +113,7 @@ store_operations(void)
 void
 ds_check_waits(void)
 {
+    UpstreamCache *upstreams = NULL;
     LiveTask *task;
 
     if (ds_next_unchecked_wait() == NULL)
@@ -110,7 +125,7 @@ ds_check_waits(void)
 
     for (int i = 0; i < PASS_BUDGET && (task = ds_next_unchecked_wait()) != NULL; i++)
     {
-        ds_check_wait(task);
+        check_wait(task, &upstreams);
         if (GetCurrentTimestamp() > deadline)
             break;
     }
