@@ -27,6 +27,7 @@
 #define SWEEP_REPEAT_MS 20
 #define MAX_ERRANDS 32
 #define WATCH_REPEAT_MS 100
+#define IDLE_LIFE_MS 3000
 
 /* Beyond the grace.  With a lease's grace and a turn of the watch, it must fit in the 2 s that a master allows. */
 #define PATIENCE_MS 1000
@@ -39,6 +40,7 @@ struct Slot
     char *directory;
     void *occupant;
     bool holds_errand;
+    int64_t vacated_ms;
     Lease lease;          /* the occupant's */
     int64_t grace_end_ms; /* of a CANCEL or a dismissal; else DS_NEVER */
     int64_t grace_ms;     /* that a CANCEL would give */
@@ -57,6 +59,7 @@ static void (*report_stopped)(void); /* not NULL while stopping */
 static uv_signal_t child_signal;
 static uv_timer_t sweep_timer;
 static uv_timer_t watch_timer;
+static uv_timer_t idle_timer;
 
 static bool
 is_usable(const Slot *slot)
@@ -124,12 +127,35 @@ dismiss_surplus(void)
             dismiss(slot);
 }
 
+/* A supervisor holds most of a megabyte.  One stays, so that a lone task never waits for one to start. */
+static void
+dismiss_idle(uv_timer_t *timer)
+{
+    int64_t now_ms = ds_monotonic_ms();
+    int kept = 0;
+
+    for (Slot *slot = LIST_FIRST(&slots); slot != NULL; slot = LIST_NEXT(slot, in_all))
+    {
+        if (!is_usable(slot) || slot->occupant != NULL)
+            continue;
+        if (kept > 0 && now_ms - slot->vacated_ms >= IDLE_LIFE_MS)
+            dismiss(slot);
+        else
+            kept++;
+    }
+    if (kept <= 1)
+        uv_timer_stop(timer);
+}
+
 static void
 vacate(Slot *slot, const Message *result)
 {
     void *occupant = slot->occupant;
 
     slot->occupant = NULL;
+    slot->vacated_ms = ds_monotonic_ms();
+    if (!uv_is_active((uv_handle_t *) &idle_timer))
+        uv_timer_start(&idle_timer, dismiss_idle, IDLE_LIFE_MS, IDLE_LIFE_MS / 3);
     errand_count -= slot->holds_errand;
     occupied_count -= !slot->holds_errand;
     /* A supervisor that reports a loss may be about to exit, and must not be given the next attempt. */
@@ -312,6 +338,7 @@ ds_slots_start(const char *directory, int lock, SlotReport on_report)
     ds_become_subreaper();
     uv_timer_init(uv_default_loop(), &sweep_timer);
     uv_timer_init(uv_default_loop(), &watch_timer);
+    uv_timer_init(uv_default_loop(), &idle_timer);
     uv_signal_init(uv_default_loop(), &child_signal);
     uv_signal_start(&child_signal, reap, SIGCHLD);
 }

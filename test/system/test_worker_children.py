@@ -156,6 +156,15 @@ class TestEnding(WorkerFixtures):
         assert all(map(is_alive, neighbours))
         assert master.result(queued).log == b"next\n"
 
+    def test_idle_supervisors_leave_but_for_one(self, master):
+        families = [start_family(master) for _ in range(2)]
+        supervisors = [parent_of(pids[0]) for _, pids in families]
+        for token, _ in families:
+            master.send(CANCEL, token=token)
+            assert master.result(token).outcome == CANCELED
+        eventually(lambda: sum(map(is_alive, supervisors)) == 1)
+        assert parent_of(start_family(master)[1][0]) in supervisors
+
     @pytest.mark.parametrize(
         "stop", [lambda child: child.terminate(), lambda child: child.stdin.close()], ids=["sigterm", "lifeline"]
     )
