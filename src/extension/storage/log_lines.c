@@ -1,5 +1,5 @@
 /*
- * log_lines.c: reads bytes as UTF-8, one character at a time.
+ * log_lines.c: reads bytes as UTF-8.
  *
  * No input is an error.  A NUL, a byte that is not part of a valid character, and a character that the database's
  * encoding lacks each become U+FFFD, or a question mark where the encoding lacks that too.
@@ -75,6 +75,19 @@ append_replacement(LineDecoder *decoder)
         appendStringInfoChar(&decoder->line, '?');
 }
 
+/* Takes ASCII up to the end of the line, since every encoding has it.  Returns how many bytes that was. */
+static int
+copy_ascii(StringInfo line, const char *bytes, int available)
+{
+    int limit = Min(available, MAX_LINE_BYTES - line->len);
+    int length = 0;
+
+    while (length < limit && !IS_HIGHBIT_SET(bytes[length]) && bytes[length] != '\0' && bytes[length] != '\n')
+        length++;
+    appendBinaryStringInfo(line, bytes, length);
+    return length;
+}
+
 /* Returns how many of the available bytes it used. */
 static int
 decode_character(LineDecoder *decoder, const char *bytes, int available)
@@ -110,7 +123,10 @@ decode_pending(LineDecoder *decoder, bool more_may_follow)
 
         if (more_may_follow && pg_encoding_mblen(PG_UTF8, pending->data + used) > available)
             break;
-        used += decode_character(decoder, pending->data + used, available);
+
+        int copied = copy_ascii(&decoder->line, pending->data + used, available);
+
+        used += copied > 0 ? copied : decode_character(decoder, pending->data + used, available);
     }
     pending->len -= used;
     memmove(pending->data, pending->data + used, pending->len);
