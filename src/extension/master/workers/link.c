@@ -43,7 +43,8 @@ new_tls_session(Link *link)
         SSL_CTX_set_ciphersuites(context, DS_TLS_CIPHERS);
         SSL_CTX_set_psk_client_callback(context, offer_key);
         SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
-        SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
+        SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
+                                      SSL_MODE_RELEASE_BUFFERS);
     }
 
     SSL *tls = context != NULL ? SSL_new(context) : NULL;
