@@ -18,12 +18,21 @@ def read_proc(pid: int, name: str) -> str:
         return ""
 
 
-def descendants(pid: int) -> list[int]:
-    """Its children, their children and so on, without itself."""
+def _children() -> dict[int, list[int]]:
     children: dict[int, list[int]] = {}
     for other in (int(path.name) for path in Path("/proc").glob("[0-9]*")):
         if stat := read_proc(other, "stat"):
             children.setdefault(int(stat.rpartition(")")[2].split()[1]), []).append(other)
+    return children
+
+
+def children_of(pid: int) -> list[int]:
+    return _children().get(pid, [])
+
+
+def descendants(pid: int) -> list[int]:
+    """Its children, their children and so on, without itself."""
+    children = _children()
     found = list(children.get(pid, []))
     for child in found:
         found += children.get(child, [])
