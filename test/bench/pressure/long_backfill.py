@@ -20,7 +20,7 @@ STEADY_SECONDS = 12  # more than two sweeps
 
 def start_until(db: Database, is_over: Event) -> dict[int, float]:
     """Returns when each run's commit returned.  The server is on this machine, so its clock is ours."""
-    committed = {}
+    committed: dict[int, float] = {}
     while not committed or not is_over.wait(BETWEEN_STARTS):
         run_id = db.start("small")
         committed[run_id] = time.time()
