@@ -4,22 +4,37 @@ import argparse
 import sys
 
 import backfills
-import dependencies
+import idle
 import shell_tasks
 import sql_tasks
+import storage
 from figures import Figure, Study, Workload, medians
 from harness import Installation
+from pressure import long_backfill, neighbour, old_snapshot, soak
+from scale import backfills as backfill_sizes
+from scale import history, logs, schedules, waiting, workers
 from servers import new_server
 
 WORKLOADS: dict[str, Workload] = {
     **shell_tasks.WORKLOADS,
     **sql_tasks.WORKLOADS,
     **backfills.WORKLOADS,
-    **dependencies.WORKLOADS,
+    **idle.WORKLOADS,
 }
 SCALE: dict[str, Study] = {
+    **schedules.STUDIES,
+    **backfill_sizes.STUDIES,
+    **history.STUDIES,
+    **waiting.STUDIES,
+    **workers.STUDIES,
+    **logs.STUDIES,
 }
 PRESSURE: dict[str, Study] = {
+    **long_backfill.STUDIES,
+    **neighbour.STUDIES,
+    **old_snapshot.STUDIES,
+    **soak.STUDIES,
+    **storage.STUDIES,
 }
 STUDIES = SCALE | PRESSURE
 GROUPS = {"speed": list(WORKLOADS), "scale": list(SCALE), "pressure": list(PRESSURE)}
@@ -37,8 +52,10 @@ def measure(installation: Installation, row: str, rounds: int | None) -> list[Fi
 def report(figure: Figure) -> None:
     show = figure.limit.unit.show
     limit = f"{figure.limit.name} {show(figure.limit.value)}"
-    target = f"{'>=' if figure.is_rate else '<='} {figure.target:g}"
-    verdict = "met" if figure.meets_target else "MISSED"
+    target = verdict = ""
+    if figure.target is not None:
+        target = f"{'>=' if figure.is_rate else '<='} {figure.target:g}"
+        verdict = "met" if figure.meets_target else "MISSED"
     print(LINE.format(figure.name, show(figure.value), limit, f"{figure.ratio:.3g}", target, verdict), flush=True)
 
 
