@@ -191,6 +191,8 @@ class Airflow:
         self.command(f"backfill create --dag-id month --from-date {first} --to-date {last} --max-active-runs 4")
         ((backfill_id, created),) = self.db.rows("SELECT id, created_at FROM backfill ORDER BY id DESC LIMIT 1")
         _, ended = self.wait(self.db.column("SELECT id FROM dag_run WHERE backfill_id = %s", backfill_id), 90)
+        # It refuses the next backfill until its scheduler has noted this, which can take 30 s.
+        self.db.execute("UPDATE backfill SET completed_at = now() WHERE completed_at IS NULL")
         return float(ended - created.timestamp())
 
 
