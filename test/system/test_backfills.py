@@ -224,3 +224,14 @@ def test_early_runs_of_a_long_backfill_are_let_in_again(db, overlap):
     assert db.wait(first) == "SUCCESS"
     db.call("retry_backfill", backfill_id)
     assert wait(db, backfill_id) == "SUCCESS"
+
+
+def test_a_sweep_does_not_read_a_backfill_that_is_being_submitted(db):
+    index = "t_ds_process_instance_backfill_queue"
+    db.define("p", task("t", sql("SELECT 1")))
+    submitter = db.connect()
+    with submitter.connection.transaction(force_rollback=True):
+        submitter.call("backfill", "p", "2020-01-01", "2021-12-31")
+        entries_read(db, index)  # the next master begins with a sweep
+        assert db.wait(db.start("p")) == "SUCCESS"
+        assert entries_read(db, index) < 731

@@ -115,9 +115,11 @@ static Statement stop_runs = {
 
 static Statement mark_stopped = {"UPDATE dsched.t_ds_backfill SET status = 'stopped' WHERE id = $1", {INT8OID}};
 
+/* The bound keeps the scan out of the runs of a backfill that is still being submitted. */
 static Statement select_next_unfinished = {
     "SELECT backfill_id FROM dsched.t_ds_process_instance "
-    "WHERE backfill_id > $1 AND backfill_id < $2 AND end_time IS NULL ORDER BY backfill_id LIMIT 1",
+    "WHERE backfill_id > $1 AND backfill_id < least($2, (SELECT coalesce(max(id), 0) + 1 FROM dsched.t_ds_backfill)) "
+    "AND end_time IS NULL ORDER BY backfill_id LIMIT 1",
     {INT8OID, INT8OID}};
 
 static Statement select_commanded = {"SELECT DISTINCT backfill_id FROM dsched.t_ds_backfill_command"};
