@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 from dags import time_run
-from figures import Figure, Limit, Study, Unit, growth
+from figures import Figure, Study, Unit, growth
 from harness import TENANT, Installation, RemoteWorker, shell, task, wait_until
 from servers import cpu_seconds, master_pid, new_server, private_bytes
 
@@ -56,7 +56,7 @@ def workers(installation: Installation) -> list[Figure]:
         growth("100 workers: a task", usual.task, tenfold.task),
         growth("100 workers: master's CPU a task", usual.master_task, tenfold.master_task),
         growth("100 workers: idle CPU a second, each", usual.idle_per_worker, tenfold.idle_per_worker),
-        Figure("100 workers: master's memory, each", tenfold.bytes_per_worker, Limit("budget", 5e4, Unit.BYTES), 1),
+        growth("100 workers: master's memory, each", usual.bytes_per_worker, tenfold.bytes_per_worker, Unit.BYTES),
     ]
 
 
