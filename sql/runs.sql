@@ -58,7 +58,7 @@ COMMENT ON COLUMN dsched.t_ds_process_instance.restart_time IS
 COMMENT ON COLUMN dsched.t_ds_process_instance.is_blocked IS
     'It only waits on dependencies. Kept only for processes whose runs take turns.';
 COMMENT ON COLUMN dsched.t_ds_process_instance.is_retrying IS
-    'It waits at a gate, and will retry its failed and killed tasks once it has passed.';
+    'It has yet to retry its failed and killed tasks: it waits at a gate, or has too many for one pass.';
 COMMENT ON COLUMN dsched.t_ds_process_instance.restart_order IS
     'Drawn from the sequence of ids at its latest retry or rerun, so that restarts and submissions share one order.';
 COMMENT ON COLUMN dsched.t_ds_process_instance.task_codes IS 'The tasks of a partial run, sorted; NULL for a full one.';

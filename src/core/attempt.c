@@ -262,7 +262,7 @@ ds_attempt_need(const Run *run, int task)
     if (attempt->is_out)
         return run->state == RUN_PAUSING && (attempt->state == ATTEMPT_DISPATCHED || kind != TASK_WORK) ? NEED_PAUSE
                                                                                                         : NEED_RESULT;
-    if (run->state != RUN_RUNNING)
+    if (!ds_run_is_going(run))
         return NEED_NOTHING;
     if (attempt->state == ATTEMPT_RUNNING && kind == TASK_WAIT)
         return NEED_WATCH;
@@ -278,7 +278,7 @@ ds_attempt_deadline(const Run *run, int task)
     const Attempt *attempt = &run->attempts[task];
     Micros timeout = run->rules->tasks[task].timeout;
 
-    if (!ds_attempt_is_live(attempt->state) || (run->state != RUN_RUNNING && !attempt->is_out))
+    if (!ds_attempt_is_live(attempt->state) || (!ds_run_is_going(run) && !attempt->is_out))
         return NO_TIME;
     if (attempt->state == ATTEMPT_DELAYED)
         return attempt->due_time;

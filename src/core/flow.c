@@ -87,12 +87,18 @@ mark_of_skip(const Run *run, int task)
                                                                                                 : 0;
 }
 
+static bool
+may_make_attempts(const Run *run)
+{
+    return run->state == RUN_RUNNING && !run->is_retrying && !ds_run_is_doomed(run);
+}
+
 /* For a task all of whose parents have let it go.  A skip is only a conclusion, so it is drawn anew. */
 static void
 visit(Run *run, int task, Micros now)
 {
     const Attempt *attempt = &run->attempts[task];
-    bool may_submit = run->state == RUN_RUNNING && !ds_run_is_doomed(run);
+    bool may_submit = may_make_attempts(run);
     bool skips = must_be_skipped(run, task);
 
     if (ds_task_is_passed_through(run, task))
@@ -109,30 +115,78 @@ visit(Run *run, int task, Micros now)
     }
     else if (ds_attempt_is_live(attempt->state))
         return;
-    else if (skips && (attempt->state == ATTEMPT_SKIPPED || may_submit))
+    else if (skips && attempt->state == ATTEMPT_SKIPPED)
+        release_children(run, task, mark_of_skip(run, task));
+    else if (!may_submit)
+        run->held_count++;
+    else if (run->allowance <= 0)
+        run->deferred.tasks[run->deferred.count++] = task;
+    else if (skips)
     {
-        if (attempt->state == ATTEMPT_NONE)
-            ds_attempt_settle(run, task, ATTEMPT_SKIPPED, now);
+        run->allowance--;
+        ds_attempt_settle(run, task, ATTEMPT_SKIPPED, now);
         release_children(run, task, mark_of_skip(run, task));
     }
-    else if (may_submit)
+    else
     {
+        run->allowance--;
         if (attempt->state == ATTEMPT_SKIPPED)
             ds_attempt_retire(run, task);
         ds_attempt_submit(run, task, now + run->rules->tasks[task].delay, now);
     }
-    else
-        run->held_count++;
+}
+
+static StopCause
+stop_cause(const Run *run)
+{
+    if (run->state == RUN_STOPPING)
+        return STOP_REQUESTED;
+    return run->is_timed_out ? STOP_RUN_TIMEOUT : STOP_RUN_FAILED;
+}
+
+static void
+stop_some(Run *run, Micros now)
+{
+    for (; run->next_to_stop < run->rules->dag.task_count; run->next_to_stop++)
+    {
+        const Attempt *attempt = &run->attempts[run->next_to_stop];
+
+        if (!ds_attempt_is_live(attempt->state) || attempt->stop_cause != STOP_NONE)
+            continue;
+        if (run->allowance <= 0)
+            return;
+        run->allowance--;
+        ds_attempt_stop(run, run->next_to_stop, stop_cause(run), now);
+    }
+}
+
+/* What is out is stopped whatever the allowance.  The rest can wait, since it goes nowhere meanwhile. */
+void
+ds_flow_stop_all(Run *run, Micros now)
+{
+    run->next_to_stop = 0;
+    stop_some(run, now);
+    for (int task = run->next_to_stop; task < run->rules->dag.task_count; task++)
+        if (run->attempts[task].is_out)
+            ds_attempt_stop(run, task, stop_cause(run), now);
 }
 
 static void
 wind_up_if_doomed(Run *run, Micros now)
 {
-    if (run->is_winding_up || !ds_run_is_doomed(run) || !ds_run_is_active(run))
+    if (run->is_winding_up || !ds_run_is_doomed(run) || !ds_run_is_active(run) || ds_run_is_mid_retry(run))
         return;
     run->is_winding_up = true;
-    for (int task = 0; task < run->rules->dag.task_count; task++)
-        ds_attempt_stop(run, task, run->is_timed_out ? STOP_RUN_TIMEOUT : STOP_RUN_FAILED, now);
+    ds_flow_stop_all(run, now);
+    if (run->next_to_stop < run->rules->dag.task_count)
+        run->observer->needs_changed(run);
+}
+
+bool
+ds_run_has_backlog(const Run *run)
+{
+    return run->next_deferred < run->deferred.count || run->next_to_stop < run->rules->dag.task_count ||
+           ds_run_is_mid_retry(run);
 }
 
 /* A failure is handled only if its conditions task has really run. */
@@ -150,6 +204,8 @@ finish_if_drained(Run *run, Micros now)
 {
     bool has_more = run->live_count > 0 || (run->held_count > 0 && run->state == RUN_PAUSING && !run->is_winding_up);
 
+    if (ds_run_has_backlog(run))
+        return;
     if (has_more && run->out_count == 0)
         ds_run_move(run, EVENT_QUIETED);
     else if (!has_more && ds_run_move(run, has_gone_badly(run) ? EVENT_DRAINED_BADLY : EVENT_DRAINED_WELL))
@@ -160,8 +216,18 @@ static void
 visit_ready_tasks(Run *run, Micros now)
 {
     wind_up_if_doomed(run, now);
-    for (int i = 0; i < run->ready.count; i++)
-        visit(run, run->ready.tasks[i], now);
+    stop_some(run, now);
+
+    /* A task is deferred only once, because it is not taken up again until it can be dealt with. */
+    for (int i = 0;;)
+    {
+        if (run->next_deferred < run->deferred.count && (run->allowance > 0 || !may_make_attempts(run)))
+            visit(run, run->deferred.tasks[run->next_deferred++], now);
+        else if (i < run->ready.count)
+            visit(run, run->ready.tasks[i++], now);
+        else
+            break;
+    }
     run->ready.count = 0;
 }
 
@@ -182,7 +248,8 @@ recount(Run *run)
         if (run->rules->tasks[task].test != NULL && !ds_task_is_passed_through(run, task))
             mark_tested(run, run->rules->tasks[task].test, MARK_TESTED);
 
-    run->ready.count = 0;
+    run->ready.count = run->deferred.count = run->next_deferred = run->next_to_retry = 0;
+    run->next_to_stop = dag->task_count;
     run->held_count = run->live_count = run->out_count = run->watched_count = run->failed_count = run->fatal_count = 0;
     run->is_winding_up = false;
     for (int task = 0; task < dag->task_count; task++)
@@ -210,6 +277,8 @@ ds_run_restore(Run *run, Micros now)
     int task_count = run->rules->dag.task_count;
 
     recount(run);
+    if (run->state == RUN_STOPPING)
+        ds_flow_stop_all(run, now);
 
     /* A new version may have disabled a task with a live attempt.  Only work that is out is left to end by itself. */
     for (int task = 0; run->state == RUN_RUNNING && task < task_count; task++)

@@ -6,13 +6,19 @@ ds_run_init(Run *run, const Rules *rules, const RunObserver *observer, Allocate 
 {
     size_t task_count = (size_t) rules->dag.task_count;
 
-    *run = (Run){
-        .rules = rules, .observer = observer, .start_time = NO_TIME, .restart_time = NO_TIME, .end_time = NO_TIME};
+    *run = (Run){.rules = rules,
+                 .observer = observer,
+                 .allowance = INT64_MAX,
+                 .start_time = NO_TIME,
+                 .restart_time = NO_TIME,
+                 .end_time = NO_TIME,
+                 .next_to_stop = rules->dag.task_count};
     run->attempts = allocate(sizeof(Attempt) * task_count);
     run->is_left_out = allocate(sizeof(bool) * task_count);
     run->marks = allocate(sizeof(uint8_t) * task_count);
     run->open_parents = allocate(sizeof(int) * task_count);
     run->ready.tasks = allocate(sizeof(int) * task_count * 2); /* once when it is reached, and once when it ends */
+    run->deferred.tasks = allocate(sizeof(int) * task_count);
     for (size_t task = 0; task < task_count; task++)
         run->attempts[task] = ds_no_attempt(0);
 }
@@ -26,7 +32,7 @@ ds_run_is_active(const Run *run)
 bool
 ds_run_only_waits(const Run *run)
 {
-    return run->live_count > 0 && run->live_count == run->watched_count;
+    return run->live_count > 0 && run->live_count == run->watched_count && !ds_run_has_backlog(run);
 }
 
 static bool
@@ -36,6 +42,22 @@ was_cut_short_by_the_run(const Attempt *attempt)
            (attempt->stop_cause == STOP_RUN_FAILED || attempt->stop_cause == STOP_RUN_TIMEOUT);
 }
 
+/* Returns false if the allowance ran out first. */
+static bool
+retire_failures(Run *run)
+{
+    for (; run->next_to_retry < run->rules->dag.task_count; run->next_to_retry++)
+    {
+        if (!ds_task_needs_retry(run, run->next_to_retry))
+            continue;
+        if (run->allowance <= 0)
+            return false;
+        run->allowance--;
+        ds_attempt_retire(run, run->next_to_retry);
+    }
+    return true;
+}
+
 /* Goes on from the attempts as they stand, less the failed ones if a retry is owed, and those killed for no reason now.
  */
 static void
@@ -43,14 +65,27 @@ carry_on(Run *run, Micros now)
 {
     int task_count = run->rules->dag.task_count;
 
-    for (int task = 0; run->is_retrying && task < task_count; task++)
-        if (ds_task_needs_retry(run, task))
-            ds_attempt_retire(run, task);
+    run->next_to_stop = task_count;
+    if (run->is_retrying && !retire_failures(run))
+        return;
     run->is_retrying = false;
     for (int task = 0; !ds_run_is_doomed(run) && task < task_count; task++)
         if (was_cut_short_by_the_run(&run->attempts[task]))
             ds_attempt_retire(run, task);
     ds_run_restore(run, now);
+}
+
+void
+ds_run_work_off(Run *run, Micros now)
+{
+    if (!ds_run_is_mid_retry(run))
+    {
+        ds_flow_advance(run, now);
+        return;
+    }
+    carry_on(run, now);
+    if (!run->is_retrying)
+        run->observer->needs_changed(run);
 }
 
 bool
@@ -78,8 +113,7 @@ ds_run_stop(Run *run, Micros now)
     if (!ds_run_move(run, EVENT_STOP))
         return false;
     run->is_retrying = false;
-    for (int task = 0; task < run->rules->dag.task_count; task++)
-        ds_attempt_stop(run, task, STOP_REQUESTED, now);
+    ds_flow_stop_all(run, now);
     ds_flow_advance(run, now);
     return true;
 }
@@ -134,6 +168,7 @@ ds_run_retry(Run *run, Micros now)
     if (!reopen(run, EVENT_RETRY))
         return false;
     run->is_retrying = true;
+    run->next_to_retry = 0;
     reconsider(run, now);
     return true;
 }

@@ -65,11 +65,12 @@ typedef enum Need
 
 typedef struct Run Run;
 
-/* Neither callback may feed the run an event. */
+/* No callback may feed the run an event. */
 typedef struct RunObserver
 {
     void (*attempt_changed)(Run *run, int task);
     void (*attempt_retiring)(Run *run, int task); /* it is about to stop being the current one */
+    void (*needs_changed)(Run *run);              /* of any attempt, though none changed; only after a backlog arose */
 } RunObserver;
 
 struct Run
@@ -77,13 +78,19 @@ struct Run
     const Rules *rules;
     const RunObserver *observer;
 
+    /*
+     * How many more attempts may be made, stopped or retried in bulk.  It starts unlimited.  A caller that must keep
+     * its steps short sets it before each, and what does not fit is left as a backlog for ds_run_work_off.
+     */
+    int64_t allowance;
+
     /* Stored */
     RunState state;
     Micros start_time;
     Micros restart_time; /* what the timeout counts from: the first beginning since it last finished */
     Micros end_time;
     bool is_dry;
-    bool is_retrying; /* it will retry what failed when it begins again */
+    bool is_retrying; /* it will retry what failed when it begins again, or is in the middle of that */
     bool is_timed_out;
     bool *is_left_out; /* by task, of a partial run */
     Attempt *attempts; /* by task */
@@ -92,6 +99,10 @@ struct Run
     int *open_parents; /* by task: how many have yet to let it go */
     uint8_t *marks;    /* by task: what its parents and the conditions tasks say of it */
     TaskList ready;    /* those whose last parent just let them go, or whose attempt just ended */
+    TaskList deferred; /* ready, but given no attempt for want of allowance; a queue */
+    int next_deferred;
+    int next_to_stop;  /* the task count, unless attempts remain to be stopped */
+    int next_to_retry; /* while failed attempts remain to be retired */
     int held_count;    /* ready, but given no attempt because of the run's state */
     int live_count;
     int out_count;
@@ -128,6 +139,10 @@ extern bool ds_attempt_can_be_forced(const Run *run, int task);
 extern void ds_attempt_discard(Run *run, int task, Micros now);
 
 extern void ds_run_deadline_passed(Run *run, Micros now);
+
+/* A backlog follows from the stored fields, so a restored run has it too.  A run that has one is active. */
+extern bool ds_run_has_backlog(const Run *run);
+extern void ds_run_work_off(Run *run, Micros now);
 
 /* News of an attempt.  ds_attempt_ended takes the time of the end, besides the present. */
 extern void ds_attempt_dispatched(Run *run, int task);

@@ -29,6 +29,7 @@ extern void ds_attempt_retire(Run *run, int task);
 
 /* flow.c */
 extern void ds_flow_advance(Run *run, Micros now);
+extern void ds_flow_stop_all(Run *run, Micros now);
 extern bool ds_run_move(Run *run, RunEvent event);
 
 static inline bool
@@ -45,6 +46,20 @@ ds_task_needs_retry(const Run *run, int task)
 
     return ds_attempt_failed(state) && !ds_task_is_passed_through(run, task) &&
            (state == ATTEMPT_KILLED || !(run->marks[task] & MARK_JUDGED));
+}
+
+/* Is it partway through a retry?  Nothing begins until that is whole. */
+static inline bool
+ds_run_is_mid_retry(const Run *run)
+{
+    return run->is_retrying && (run->state == RUN_RUNNING || run->state == RUN_PAUSING);
+}
+
+/* May attempts that are not out go on? */
+static inline bool
+ds_run_is_going(const Run *run)
+{
+    return run->state == RUN_RUNNING && !run->is_retrying && run->next_to_stop == run->rules->dag.task_count;
 }
 
 /* Has a failure or the timeout put an end to new work? */

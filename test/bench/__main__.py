@@ -10,9 +10,9 @@ import sql_tasks
 import storage
 from figures import Figure, Study, Workload, medians
 from harness import Installation
-from pressure import long_backfill, neighbour, old_snapshot, soak
+from pressure import large_run, long_backfill, neighbour, old_snapshot, soak
 from scale import backfills as backfill_sizes
-from scale import history, logs, schedules, waiting, workers
+from scale import history, large_processes, logs, schedules, waiting, workers
 from servers import new_server
 
 WORKLOADS: dict[str, Workload] = {
@@ -22,6 +22,7 @@ WORKLOADS: dict[str, Workload] = {
     **idle.WORKLOADS,
 }
 SCALE: dict[str, Study] = {
+    **large_processes.STUDIES,
     **schedules.STUDIES,
     **backfill_sizes.STUDIES,
     **history.STUDIES,
@@ -30,6 +31,7 @@ SCALE: dict[str, Study] = {
     **logs.STUDIES,
 }
 PRESSURE: dict[str, Study] = {
+    **large_run.STUDIES,
     **long_backfill.STUDIES,
     **neighbour.STUDIES,
     **old_snapshot.STUDIES,

@@ -8,6 +8,7 @@
 
 #include "miscadmin.h"
 
+#include "extension/master/chores.h"
 #include "extension/master/commands.h"
 #include "extension/master/context.h"
 #include "extension/master/operations.h"
@@ -107,6 +108,8 @@ lock_runs_of(const List *run_ids)
 static List *
 claim_by_priority(Statement *claim, const List *excluded_run_ids)
 {
+    NullableDatum runs = ds_id_array(ds_add_loading_runs(excluded_run_ids));
+    NullableDatum processes = ds_id_array(ds_add_loading_processes(ds_full_processes()));
     List *run_ids = NIL;
 
     for (int priority = 0; priority < COMMAND_PRIORITY_COUNT && list_length(run_ids) < PASS_BUDGET; priority++)
@@ -114,8 +117,7 @@ claim_by_priority(Statement *claim, const List *excluded_run_ids)
         int64 head = ds_find_queue_head(priority);
 
         if (head != NO_COMMAND_ID)
-            run_ids = append_run_ids(run_ids, ds_query(claim, ds_int8(ds_self.id), ds_id_array(excluded_run_ids),
-                                                       ds_id_array(ds_full_processes()), ds_int2(priority),
+            run_ids = append_run_ids(run_ids, ds_query(claim, ds_int8(ds_self.id), runs, processes, ds_int2(priority),
                                                        ds_int8(head), ds_int4(PASS_BUDGET - list_length(run_ids))));
     }
     return run_ids;
@@ -132,9 +134,10 @@ ds_take_commands(const List *excluded_run_ids)
         claimed = lock_runs_of(claim_by_priority(&claim_unlocked, excluded_run_ids));
     ds_foreach_row (row, claimed)
     {
-        if (run_ids != NIL && ds_pass.tasks_loaded >= PASS_TASK_BUDGET)
+        if (ds_pass.tasks_loaded >= PASS_TASK_BUDGET)
             break;
-        run_ids = ds_append_id(run_ids, ds_run_from_row(row)->id);
+        if (ds_run_is_at_hand(row))
+            run_ids = ds_append_id(run_ids, ds_run_from_row(row)->id);
     }
     if (run_ids != NIL)
         carry_out_all(ds_query(&delete_commands, ds_id_array(run_ids)));

@@ -17,6 +17,13 @@
 /* A pass loads no further run once it has loaded this many tasks. */
 #define PASS_TASK_BUDGET 10000
 
+/* How many attempts of one run a pass makes, stops or retries in bulk.  The rest is the run's backlog. */
+#define PASS_ALLOWANCE 500
+
+/* How many rows one step of a load reads.  A run with more tasks than this is loaded between passes. */
+#define LOAD_STEP_ROWS 1000
+#define LOAD_STEP_ROWS_SQL CppAsString2(LOAD_STEP_ROWS)
+
 /* A pass launches no more once it holds this much of resources, and a worker gets no more while this much is unsent. */
 #define FILE_BUDGET_BYTES ((size_t) 16 * 1024 * 1024)
 

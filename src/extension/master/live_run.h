@@ -56,9 +56,33 @@ typedef struct LiveTask
     struct Wait *wait; /* while it is being watched */
 } LiveTask;
 
+typedef enum LoadStage
+{
+    LOAD_PLAN,
+    LOAD_TASKS,
+    LOAD_ATTEMPTS,
+    LOAD_READ, /* all is in memory, but no queue, timer or host knows of it */
+    LOAD_DONE
+} LoadStage;
+
+/* How far a run has been read. */
+typedef struct Load
+{
+    LoadStage stage;
+    PlanKey version;
+    TransactionId row_xmin; /* what was read counts only while the run's row is unchanged */
+    bool is_ours;
+    bool has_attempts;
+    int tasks_made;
+    int64 last_task_code;
+} Load;
+
 typedef struct LiveRun
 {
     int64 id;
+    Load load;
+    dlist_node chore_node; /* among the loads, or the runs with a backlog; see chores.c */
+    bool has_chore;
     Run core;
     MemoryContext context;
     ProcessPlan *plan;
@@ -89,6 +113,14 @@ typedef struct AttemptRecord
     Attempt attempt;
     AttemptFacts facts;
 } AttemptRecord;
+
+static inline void
+ds_clear_chore(LiveRun *run)
+{
+    if (run->has_chore)
+        dlist_delete(&run->chore_node);
+    run->has_chore = false;
+}
 
 static inline int
 ds_task_index(const LiveTask *task)

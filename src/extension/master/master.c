@@ -15,6 +15,7 @@
 #include "utils/memutils.h"
 
 #include "extension/master/adoption.h"
+#include "extension/master/chores.h"
 #include "extension/master/clock.h"
 #include "extension/master/commands.h"
 #include "extension/master/context.h"
@@ -90,6 +91,7 @@ sweep(TimestampTz now)
     has_orphans = true;
     roster_is_stale = true;
     ds_doubt_queue_heads(now);
+    ds_drop_unclaimed_load();
     ds_drop_idle_plans();
     ds_drop_quiet_floors();
     ds_drop_unused_subscriptions();
@@ -224,7 +226,7 @@ next_work_time(void)
 {
     if (resume_time != NO_TIME)
         return resume_time;
-    if (has_commands || has_orphans || ds_worker_status_has_changed())
+    if (has_commands || has_orphans || ds_has_loads() || ds_worker_status_has_changed())
         return 0;
     return ds_earlier(ds_earlier(ds_next_pass_time(), ds_next_suspect_time()),
                       ds_earlier(ds_next_duty_time(), last_sweep_time + SWEEP_US));
@@ -252,6 +254,7 @@ work(TimestampTz now)
     if (has_commands || ds_is_due(ds_next_pass_time(), now))
         make_pass(adopted);
     ds_try_next_suspect(now);
+    ds_load_a_little();
 }
 
 static TimestampTz

@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "extension/master/checks.h"
+#include "extension/master/chores.h"
 #include "extension/master/commands.h"
 #include "extension/master/context.h"
 #include "extension/master/launch.h"
@@ -44,15 +45,14 @@ static void
 step_all_runs(Agenda *agenda)
 {
     LiveTask *task;
-    ListCell *cell;
 
-    foreach (cell, agenda->load_run_ids)
-        ds_load_own_run(*(int64 *) lfirst(cell));
+    ds_take_in_own_runs(agenda->load_run_ids);
     ds_read_news(ds_collect_news());
     if (agenda->take_commands)
         agenda->take_commands = ds_take_commands(agenda->excluded_run_ids);
     for (int i = 0; i < PASS_BUDGET && (task = ds_nearest_timer()) != NULL && task->deadline <= ds_pass.now; i++)
         fire_timer(task);
+    ds_work_off_a_backlog();
     ds_check_waits();
     for (int i = 0; i < PASS_BUDGET && ds_pass.file_bytes < FILE_BUDGET_BYTES && (task = ds_next_to_dispatch()); i++)
         ds_dispatch(task);
@@ -150,6 +150,7 @@ act(void)
 
         ds_announce_progress(run->id);
         run->is_touched = false;
+        ds_note_backlog(run);
         if (!ds_run_is_active(&run->core))
             ds_evict_run(run);
     }
@@ -186,7 +187,7 @@ ds_next_pass_time(void)
 {
     LiveTask *timer = ds_nearest_timer();
 
-    if (ds_next_to_dispatch() != NULL || ds_next_unchecked_wait() != NULL)
+    if (ds_next_to_dispatch() != NULL || ds_next_unchecked_wait() != NULL || ds_has_backlogs())
         return 0;
     return ds_earlier(ds_next_reading_time(), timer != NULL ? timer->deadline : NO_TIME);
 }

@@ -52,12 +52,12 @@ static Statement update_runs = {
     "               SELECT format('task \"%s\" ', a.name) || "
     "                      CASE a.state WHEN 9 THEN 'was stopped' ELSE concat('failed: ', a.error) END "
     "               FROM dsched.t_ds_task_instance AS a "
-    "               WHERE a.process_instance_id = r.id AND a.flag = 1 AND a.state IN (6, 8, 9) "
-    "               ORDER BY a.state = 9, a.end_time DESC, a.name LIMIT 1)) END "
+    "               WHERE a.process_instance_id = r.id AND a.task_code = $13[i] "
+    "               ORDER BY a.attempt DESC LIMIT 1)) END "
     "    FROM width_bucket(r.id, $1) AS i) "
     "WHERE r.id = ANY ($1)",
     {INT8ARRAYOID, INT2ARRAYOID, INT8ARRAYOID, TIMESTAMPTZARRAYOID, TIMESTAMPTZARRAYOID, TIMESTAMPTZARRAYOID,
-     INT2ARRAYOID, BOOLARRAYOID, BOOLARRAYOID, BOOLARRAYOID, INT8ARRAYOID, TEXTARRAYOID}};
+     INT2ARRAYOID, BOOLARRAYOID, BOOLARRAYOID, BOOLARRAYOID, INT8ARRAYOID, TEXTARRAYOID, INT8ARRAYOID}};
 
 static int
 compare_ids(int64 a, int64 b)
@@ -197,6 +197,32 @@ announce_run(const LiveRun *run)
         ds_notify(TOPIC_QUEUE, process_code, NO_TIME);
 }
 
+static bool
+explains_more(const Attempt *attempt, const Attempt *other)
+{
+    if ((attempt->state == ATTEMPT_KILLED) != (other->state == ATTEMPT_KILLED))
+        return other->state == ATTEMPT_KILLED;
+    return attempt->end_time > other->end_time;
+}
+
+/* The code of the task that failed last, or else was stopped last; of equals, the first by name. */
+static NullableDatum
+find_culprit(const LiveRun *run)
+{
+    const Attempt *attempts = run->core.attempts;
+    int culprit = -1;
+
+    for (int i = 0; i < ds_task_count(run); i++)
+    {
+        int task = run->plan->tasks_by_name[i];
+
+        if (ds_attempt_failed(attempts[task].state) &&
+            (culprit < 0 || explains_more(&attempts[task], &attempts[culprit])))
+            culprit = task;
+    }
+    return culprit < 0 ? DS_NULL : ds_int8(run->plan->tasks[culprit].code);
+}
+
 /* Returns false if its row needs no change. */
 static bool
 persist_run(Batch *updates, LiveRun *run)
@@ -216,8 +242,8 @@ persist_run(Batch *updates, LiveRun *run)
     ds_batch_add(updates, ds_int8(run->id), ds_int2(core->state), is_ours ? ds_int8(ds_self.id) : DS_NULL,
                  ds_time(core->start_time), ds_time(core->restart_time), ds_time(core->end_time), ds_int2(run->gate),
                  ds_bool(core->is_retrying), ds_bool(core->is_timed_out), ds_bool(is_blocked),
-                 ds_id(run->restart_order),
-                 ds_text(core->is_timed_out ? describe_timeout(core->rules->timeout) : NULL));
+                 ds_id(run->restart_order), ds_text(core->is_timed_out ? describe_timeout(core->rules->timeout) : NULL),
+                 core->state == RUN_FAILURE ? find_culprit(run) : DS_NULL);
     run->stored_state = core->state;
     run->is_stored_as_ours = is_ours;
     run->is_stored_as_blocked = is_blocked;

@@ -135,8 +135,8 @@ read_switch(ProcessPlan *plan, JsonbContainer *action, TaskRules *rules)
     rules->branches[count] = read_targets(plan, action, "otherwise");
 }
 
-static void
-read_task_rules(ProcessPlan *plan, PlanTask *task, TaskRules *rules)
+void
+ds_read_task_rules(ProcessPlan *plan, PlanTask *task, TaskRules *rules)
 {
     JsonbContainer *options = &task->definition->root;
     char *priority = ds_json_text(options, "priority");
@@ -167,7 +167,7 @@ read_task_rules(ProcessPlan *plan, PlanTask *task, TaskRules *rules)
 }
 
 void
-ds_read_rules(ProcessPlan *plan)
+ds_read_process_rules(ProcessPlan *plan)
 {
     JsonbContainer *options = &plan->options->root;
 
@@ -180,10 +180,4 @@ ds_read_rules(ProcessPlan *plan)
     plan->warn_after = ds_json_duration(options, "warn_after");
     plan->rules.ends_on_failure = has_word(options, "on_failure", "end");
     plan->rules.timeout = ds_json_duration(options, "timeout");
-    plan->rules.tasks = allocate(plan, sizeof(TaskRules) * plan->rules.dag.task_count);
-    for (int task = 0; task < plan->rules.dag.task_count; task++)
-    {
-        CHECK_FOR_INTERRUPTS();
-        read_task_rules(plan, &plan->tasks[task], &plan->rules.tasks[task]);
-    }
 }

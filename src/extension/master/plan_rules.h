@@ -4,8 +4,10 @@
 
 #include "extension/master/plans.h"
 
-/* The plan's tasks and DAG must be there. */
-extern void ds_read_rules(ProcessPlan *plan);
+extern void ds_read_process_rules(ProcessPlan *plan);
+
+/* The process's rules and all the plan's tasks must be there. */
+extern void ds_read_task_rules(ProcessPlan *plan, PlanTask *task, TaskRules *rules);
 
 extern void ds_raise_damaged(const ProcessPlan *plan, const char *what);
 

@@ -43,46 +43,6 @@ static Statement lock_unheld_versions = {"SELECT id FROM dsched.t_ds_asset_versi
 static Statement delete_version = {"DELETE FROM dsched.t_ds_asset_version AS v WHERE id = $1 AND " IS_UNHELD,
                                    {INT8OID}};
 
-static int
-compare_uses(const ListCell *a, const ListCell *b)
-{
-    const AssetUse *first = lfirst(a);
-    const AssetUse *second = lfirst(b);
-    int order = strcmp(first->kind->word, second->kind->word);
-
-    return order != 0 ? order : strcmp(first->name, second->name);
-}
-
-/* Each once. */
-static List *
-assets_of(ProcessPlan *plan)
-{
-    if (plan->knows_assets)
-        return plan->assets;
-
-    List *uses = ds_asset_uses(plan->project_name, &plan->options->root);
-    ListCell *cell;
-
-    for (int i = 0; i < plan->rules.dag.task_count; i++)
-        uses = list_concat(uses, ds_asset_uses(plan->project_name, &plan->tasks[i].definition->root));
-    list_sort(uses, compare_uses);
-
-    MemoryContext caller = MemoryContextSwitchTo(plan->context);
-
-    foreach (cell, uses)
-        if (cell == list_head(uses) || compare_uses(cell - 1, cell) != 0)
-        {
-            const AssetUse *use = lfirst(cell);
-            AssetUse *kept = palloc(sizeof(AssetUse));
-
-            *kept = (AssetUse){use->kind, pstrdup(use->name)};
-            plan->assets = lappend(plan->assets, kept);
-        }
-    MemoryContextSwitchTo(caller);
-    plan->knows_assets = true;
-    return plan->assets;
-}
-
 static void
 hold(const LiveRun *run, const AssetKind *kind, const char *name)
 {
@@ -94,10 +54,9 @@ hold(const LiveRun *run, const AssetKind *kind, const char *name)
 void
 ds_hold_assets(LiveRun *run)
 {
-    List *uses = assets_of(run->plan);
     ListCell *cell;
 
-    foreach (cell, uses)
+    foreach (cell, run->plan->assets)
     {
         const AssetUse *use = lfirst(cell);
 

@@ -15,6 +15,7 @@
 #include "extension/master/dry_run.h"
 #include "extension/master/outputs.h"
 #include "extension/master/permits.h"
+#include "extension/master/plan_reading.h"
 #include "extension/master/runs.h"
 #include "extension/master/timers.h"
 #include "extension/master/venues.h"
@@ -28,15 +29,25 @@ static Statement select_run = {"SELECT " RUN_COLUMNS " FROM dsched.t_ds_process_
 static Statement select_attempts = {
     "SELECT DISTINCT ON (task_code) task_code, attempt, flag, id, state, retry_times, losses, stop_cause, submit_time, "
     "       due_time, start_time, end_time, token, host_incarnation, coalesce(branch, -1), var_pool IS NOT NULL, host "
-    "FROM dsched.t_ds_task_instance WHERE process_instance_id = $1 ORDER BY task_code DESC, attempt DESC",
-    {INT8OID}};
+    "FROM dsched.t_ds_task_instance WHERE process_instance_id = $1 AND task_code < $2 "
+    "ORDER BY task_code DESC, attempt DESC LIMIT " LOAD_STEP_ROWS_SQL,
+    {INT8OID, INT8OID}};
+
+/* Making a task costs only the first touch of its memory. */
+#define LOAD_STEP_TASKS (16 * LOAD_STEP_ROWS)
 
 static HTAB *runs;
+
+static LiveRun *
+run_of(Run *core)
+{
+    return (LiveRun *) ((char *) core - offsetof(LiveRun, core));
+}
 
 static LiveTask *
 task_of(Run *core, int task)
 {
-    return &((LiveRun *) ((char *) core - offsetof(LiveRun, core)))->tasks[task];
+    return &run_of(core)->tasks[task];
 }
 
 static int64
@@ -75,11 +86,16 @@ ds_reconcile_task(LiveTask *task)
         ds_pass.revokes = lappend(ds_pass.revokes, ds_find_flight(task->facts.token));
 }
 
+/* The last in a heap are its leaves, which cost nothing to remove.  So attempts leave their queues backwards. */
 void
 ds_reconcile_run(LiveRun *run)
 {
+    for (int task = ds_task_count(run) - 1; task >= 0; task--)
+        if (run->tasks[task].queue != NULL && ds_attempt_need(&run->core, task) != NEED_DISPATCH)
+            ds_set_queued(&run->tasks[task], false);
     for (int task = 0; task < ds_task_count(run); task++)
-        ds_reconcile_task(&run->tasks[task]);
+        if (ds_attempt_is_live(run->core.attempts[task].state))
+            ds_reconcile_task(&run->tasks[task]);
 }
 
 static void
@@ -113,12 +129,21 @@ attempt_retiring(Run *core, int index)
     task->facts = (AttemptFacts){0};
 }
 
-static const RunObserver observer = {attempt_changed, attempt_retiring};
+static void
+needs_changed(Run *core)
+{
+    run_of(core)->is_changed = true; /* a retry may have become whole */
+    ds_reconcile_run(run_of(core));
+}
+
+static const RunObserver observer = {attempt_changed, attempt_retiring, needs_changed};
 
 LiveRun *
 ds_find_run_in_memory(int64 id)
 {
-    return runs == NULL ? NULL : hash_search(runs, &id, HASH_FIND, NULL);
+    LiveRun *run = runs == NULL ? NULL : hash_search(runs, &id, HASH_FIND, NULL);
+
+    return run != NULL && run->load.stage == LOAD_DONE ? run : NULL;
 }
 
 void
@@ -129,13 +154,14 @@ ds_touch_run(LiveRun *run)
     ds_pass.run_ids = ds_append_id(ds_pass.run_ids, run->id);
     ds_pass.runs = lappend(ds_pass.runs, run);
     run->is_touched = true;
+    run->core.allowance = PASS_ALLOWANCE;
 }
 
 /* The flight is still there if we held the run before; otherwise its host must be asked. */
 static void
-resume_flight(LiveTask *task, const char *host_name)
+resume_flight(LiveTask *task)
 {
-    Host *host = ds_stored_host(task, host_name);
+    Host *host = ds_stored_host(task, task->facts.host_name);
     Flight *flight = ds_find_flight(task->facts.token);
 
     task->facts.host_name = host->name;
@@ -149,7 +175,7 @@ resume_flight(LiveTask *task, const char *host_name)
 }
 
 static void
-read_attempt(LiveTask *task, Row row)
+read_attempt(LiveTask *task, Row row, TimestampTz now)
 {
     Attempt *attempt = ds_task_attempt(task);
 
@@ -164,7 +190,7 @@ read_attempt(LiveTask *task, Row row)
     attempt->due_time = ds_column_time(row, 9);
     attempt->start_time = ds_column_time(row, 10);
     attempt->end_time = ds_column_time(row, 11);
-    ds_rewind_attempt(attempt, &task->run->core.rules->tasks[ds_task_index(task)], ds_pass.now);
+    ds_rewind_attempt(attempt, &task->run->core.rules->tasks[ds_task_index(task)], now);
     task->facts = (AttemptFacts){.id = ds_column_int(row, 3),
                                  .has_row = true,
                                  .token = ds_column_int(row, 12),
@@ -175,25 +201,71 @@ read_attempt(LiveTask *task, Row row)
     attempt->is_out = ds_attempt_is_live(attempt->state) && task->facts.token != 0;
     if (ds_task_plan(task)->task_group != NULL && ds_attempt_is_live(attempt->state))
         task->facts.permit = attempt->is_out ? PERMIT_HELD : PERMIT_ASKED;
-    if (attempt->is_out && is_hosted(task))
-        resume_flight(task, ds_column_text(row, 16));
-    ds_reconcile_task(task);
+    if (attempt->is_out && is_hosted(task) && !ds_column(row, 16).isnull)
+        task->facts.host_name = MemoryContextStrdup(task->run->context, ds_column_text(row, 16));
 }
 
-static void
-read_attempts(LiveRun *run)
+/* This and the next return true once they have done all. */
+static bool
+read_some_attempts(LiveRun *run, TimestampTz now)
 {
-    Rows attempts = ds_query(&select_attempts, ds_int8(run->id));
+    Rows attempts = ds_query(&select_attempts, ds_int8(run->id), ds_int8(run->load.last_task_code));
 
     ds_foreach_row (row, attempts)
     {
-        int task = ds_plan_find_task(run->plan, ds_column_int(row, 0));
+        run->load.last_task_code = ds_column_int(row, 0);
 
-        CHECK_FOR_INTERRUPTS();
+        int task = ds_plan_find_task(run->plan, run->load.last_task_code);
+
         if (task >= 0)
-            read_attempt(&run->tasks[task], row);
+            read_attempt(&run->tasks[task], row, now);
     }
     ds_free_rows(attempts);
+    return attempts.count < LOAD_STEP_ROWS;
+}
+
+static bool
+make_some_tasks(LiveRun *run)
+{
+    int until = Min(run->load.tasks_made + LOAD_STEP_TASKS, ds_task_count(run));
+
+    while (run->load.tasks_made < until)
+        run->tasks[run->load.tasks_made++] = (LiveTask){.run = run, .deadline = NO_TIME};
+    return until == ds_task_count(run);
+}
+
+static void
+make_core(LiveRun *run)
+{
+    run->context = AllocSetContextCreate(ds_master_context, "dsched run", ALLOCSET_SMALL_SIZES);
+
+    MemoryContext scratch = MemoryContextSwitchTo(run->context);
+
+    ds_run_init(&run->core, &run->plan->rules, &observer, palloc0);
+    run->clock = (LiveTask){.run = run, .deadline = NO_TIME};
+    run->tasks = palloc(sizeof(LiveTask) * ds_task_count(run));
+    MemoryContextSwitchTo(scratch);
+}
+
+void
+ds_continue_load(LiveRun *run, TimestampTz now)
+{
+    Load *load = &run->load;
+
+    CHECK_FOR_INTERRUPTS();
+    if (run->plan == NULL)
+        run->plan = ds_pin_plan(load->version);
+    if (load->stage == LOAD_PLAN && !run->plan->is_whole)
+        ds_continue_plan(run->plan);
+    else if (load->stage == LOAD_PLAN)
+    {
+        make_core(run);
+        load->stage = LOAD_TASKS;
+    }
+    else if (load->stage == LOAD_TASKS && make_some_tasks(run))
+        load->stage = load->has_attempts ? LOAD_ATTEMPTS : LOAD_READ;
+    else if (load->stage == LOAD_ATTEMPTS && read_some_attempts(run, now))
+        load->stage = LOAD_READ;
 }
 
 static void
@@ -220,12 +292,6 @@ read_run(LiveRun *run, Row row)
     MemoryContext scratch = MemoryContextSwitchTo(run->context);
     int64 priority = Min(Max(ds_column_int(row, 7), 0), PRIORITY_COUNT - 1);
 
-    ds_run_init(&run->core, &run->plan->rules, &observer, palloc0);
-    run->clock = (LiveTask){.run = run, .deadline = NO_TIME};
-    run->tasks = palloc(sizeof(LiveTask) * ds_task_count(run));
-    for (int task = 0; task < ds_task_count(run); task++)
-        run->tasks[task] = (LiveTask){.run = run, .deadline = NO_TIME};
-
     run->is_stored_as_ours = ds_column_int(row, 1) == ds_self.id;
     run->stored_state = run->core.state = (RunState) ds_column_int(row, 4);
     run->schedule_time = ds_column_time(row, 5);
@@ -250,41 +316,64 @@ read_run(LiveRun *run, Row row)
 }
 
 static void
-load(LiveRun *run, Row row)
+finish_load(LiveRun *run, Row row)
 {
-    run->plan = ds_acquire_plan(ds_column_int(row, 2), (int) ds_column_int(row, 3));
-    run->context = AllocSetContextCreate(ds_master_context, "dsched run", ALLOCSET_SMALL_SIZES);
+    while (run->load.stage != LOAD_READ)
+        ds_continue_load(run, ds_pass.now);
+    ds_clear_chore(run);
+    ds_unpin_plan(ds_acquire_plan(run->plan->key.process_code, (int) run->plan->key.version)); /* it is a user now */
+    run->load.stage = LOAD_DONE;
+    run->core.allowance = PASS_ALLOWANCE;
     read_run(run, row);
     ds_pass.tasks_loaded += ds_task_count(run);
-    if (run->core.start_time != NO_TIME)
-    {
-        read_attempts(run);
-        ds_run_restore(&run->core, ds_pass.now);
-    }
+    if (!run->load.has_attempts)
+        return;
+    for (int task = 0; task < ds_task_count(run); task++)
+        if (run->core.attempts[task].is_out && is_hosted(&run->tasks[task]))
+            resume_flight(&run->tasks[task]);
+    ds_reconcile_run(run);
+    ds_run_restore(&run->core, ds_pass.now);
 }
 
 static void
 unload(LiveRun *run)
 {
-    for (int task = 0; run->tasks != NULL && task < ds_task_count(run); task++)
+    bool is_done = run->load.stage == LOAD_DONE;
+
+    for (int task = is_done ? ds_task_count(run) - 1 : -1; task >= 0; task--)
     {
         ds_set_queued(&run->tasks[task], false);
         ds_set_timer(&run->tasks[task], NO_TIME);
         ds_set_watched(&run->tasks[task], false);
     }
-    if (run->clock.run != NULL)
+    if (is_done)
         ds_set_timer(&run->clock, NO_TIME);
+    ds_clear_chore(run);
     if (run->context != NULL)
         MemoryContextDelete(run->context);
-    if (run->plan != NULL)
+    if (is_done)
         ds_release_plan(run->plan);
+    else if (run->plan != NULL)
+        ds_unpin_plan(run->plan);
     *run = (LiveRun){.id = run->id, .is_touched = run->is_touched};
 }
 
+static Load
+new_load(Row row)
+{
+    return (Load){.version = {ds_column_int(row, 2), ds_column_int(row, 3)},
+                  .row_xmin = DatumGetTransactionId(ds_column(row, 23).value),
+                  .is_ours = ds_column_int(row, 1) == ds_self.id,
+                  .has_attempts = ds_column_time(row, 9) != NO_TIME,
+                  .last_task_code = PG_INT64_MAX};
+}
+
+/* Whoever else changes a run's attempts has first changed its row, to take the run or to carry out a command. */
 LiveRun *
-ds_run_from_row(Row row)
+ds_begin_load(Row row)
 {
     int64 id = ds_column_int(row, 0);
+    Load load = new_load(row);
     bool is_known;
 
     if (runs == NULL)
@@ -293,30 +382,54 @@ ds_run_from_row(Row row)
 
     LiveRun *run = hash_search(runs, &id, HASH_ENTER, &is_known);
 
-    /* Touched while still empty, so that an error below is laid at this run's door, and evicts it. */
     if (!is_known)
-        *run = (LiveRun){.id = id};
-    ds_touch_run(run);
-    if (!is_known)
-        load(run, row);
+        *run = (LiveRun){.id = id, .load = load};
+    else if (run->load.stage != LOAD_DONE && run->load.row_xmin != load.row_xmin)
+    {
+        unload(run);
+        run->load = load;
+    }
     return run;
+}
+
+LiveRun *
+ds_run_from_row(Row row)
+{
+    LiveRun *run = ds_begin_load(row);
+
+    /* Touched first, so that an error below is laid at this run's door, and evicts it. */
+    ds_touch_run(run);
+    if (run->load.stage != LOAD_DONE)
+        finish_load(run, row);
+    return run;
+}
+
+Rows
+ds_select_own_run(int64 id)
+{
+    Rows found = ds_query(&select_run, ds_int8(id));
+
+    if (found.count > 0 && ds_column_int(ds_first_row(found), 1) != ds_self.id)
+        found.count = 0;
+    return found;
 }
 
 LiveRun *
 ds_load_own_run(int64 id)
 {
-    Rows found = ds_query(&select_run, ds_int8(id));
+    Rows found = ds_select_own_run(id);
 
-    if (found.count == 0 || ds_column_int(ds_first_row(found), 1) != ds_self.id)
-        return NULL;
-    return ds_run_from_row(ds_first_row(found));
+    return found.count == 0 ? NULL : ds_run_from_row(ds_first_row(found));
 }
 
 void
 ds_reload_run(LiveRun *run)
 {
+    Row row = ds_first_row(ds_query(&select_run, ds_int8(run->id)));
+
     unload(run);
-    load(run, ds_first_row(ds_query(&select_run, ds_int8(run->id))));
+    run->load = new_load(row);
+    finish_load(run, row);
 }
 
 void

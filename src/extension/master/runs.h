@@ -10,12 +10,19 @@
     "r.id, r.master_id, r.process_definition_code, r.process_definition_version, r.state, r.schedule_time, "           \
     "r.time_zone, r.process_instance_priority, r.backfill_id, r.start_time, r.end_time, r.start_params, "              \
     "r.gate, r.is_catch_up, r.is_retrying, r.restart_order, r.task_codes, r.restart_time, r.dry_run, r.is_timed_out, " \
-    "r.is_blocked, r.parent_process_instance_id, r.command_type"
+    "r.is_blocked, r.parent_process_instance_id, r.command_type, r.xmin"
 
 /* Returns NULL unless the run is in memory. */
 extern LiveRun *ds_find_run_in_memory(int64 id);
 
-/* Each of these two touches the run.  ds_load_own_run returns NULL unless this master owns it. */
+/* Returns no row unless this master owns the run. */
+extern Rows ds_select_own_run(int64 id);
+
+/* Returns the run however far it is loaded, which may be not at all.  The second takes one short step. */
+extern LiveRun *ds_begin_load(Row row);
+extern void ds_continue_load(LiveRun *run, TimestampTz now);
+
+/* These two load all that is left, and touch the run.  ds_load_own_run returns NULL unless this master owns it. */
 extern LiveRun *ds_run_from_row(Row row);
 extern LiveRun *ds_load_own_run(int64 id);
 

@@ -1,0 +1,10 @@
+/* plan_reading.h: reads a plan from its rows. */
+#ifndef DS_PLAN_READING_H
+#define DS_PLAN_READING_H
+
+#include "extension/master/plans.h"
+
+/* Takes one short step, which makes a small plan whole.  After an error, the next step starts over. */
+extern void ds_continue_plan(ProcessPlan *plan);
+
+#endif
