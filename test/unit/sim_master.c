@@ -58,7 +58,14 @@ attempt_retiring(Run *run, int task)
     known->is_dirty = false;
 }
 
-static const RunObserver observer = {attempt_changed, attempt_retiring};
+static void
+needs_changed(Run *run)
+{
+    sim_foreach_task (task)
+        reconcile(task);
+}
+
+static const RunObserver observer = {attempt_changed, attempt_retiring, needs_changed};
 
 static void
 persist(void)
@@ -270,6 +277,22 @@ give_a_random_command(void)
     command(event);
 }
 
+/* The master may die between any two steps. */
+static void
+work_off_the_backlog(void)
+{
+    while (ds_run_has_backlog(&sim.run))
+    {
+        sim_require(ds_run_is_active(&sim.run), -1);
+        sim.run.allowance = 1;
+        if (sim_chance(20))
+            reload(sim.run.rules);
+        else
+            ds_run_work_off(&sim.run, sim.now);
+    }
+    sim.run.allowance = INT64_MAX;
+}
+
 static void
 take_step(int command_percent)
 {
@@ -277,6 +300,7 @@ take_step(int command_percent)
 
     sim.now += sim_below(2) * MICROS_PER_SECOND;
     sim.is_in_command = true;
+    sim.run.allowance = sim_chance(30) ? sim_below(2) : INT64_MAX;
     if (command_percent > 0 && sim_chance(6))
         reload(sim.run.rules);
     else if (ds_run_is_finished(sim.run.state) || sim_chance(is_active ? command_percent : command_percent * 2))
@@ -288,6 +312,7 @@ take_step(int command_percent)
         sim.is_in_command = false;
         do_some_work();
     }
+    work_off_the_backlog();
     if (sim.run.state == RUN_STOPPED && sim.run.is_retrying)
         command(EVENT_RETRY);
     persist();

@@ -1,6 +1,8 @@
 /* plans.c: a cache of process versions.  A version never changes, so nothing here goes stale. */
 #include "postgres.h"
 
+#include <malloc.h>
+
 #include "utils/hsearch.h"
 #include "utils/memutils.h"
 
@@ -142,12 +144,19 @@ ds_release_plan(ProcessPlan *plan)
 void
 ds_drop_idle_plans(void)
 {
+    bool one_was_large = false;
+
     while (!dlist_is_empty(&idle_plans))
     {
         ProcessPlan *plan = dlist_container(ProcessPlan, idle_node, dlist_pop_head_node(&idle_plans));
 
+        one_was_large |= plan->rules.dag.task_count >= LOAD_STEP_ROWS;
         if (plan->context != NULL)
             MemoryContextDelete(plan->context);
         hash_search(plans, &plan->key, HASH_REMOVE, NULL);
     }
+
+    /* free() keeps whatever lies below a block that is still in use. */
+    if (one_was_large)
+        malloc_trim(0);
 }
