@@ -123,13 +123,25 @@ at_transaction_end(XactEvent event, void *argument)
         outgoing = NIL;
 }
 
+/* Of arrivals only the lowest id matters, so a transaction that starts thousands of runs overflows no mailbox. */
+static bool
+covers(const Notice *earlier, const Notice *notice)
+{
+    bool is_arrival = notice->topic.kind == TOPIC_ARRIVAL || notice->topic.kind == TOPIC_BACKFILL_ARRIVAL;
+
+    if (memcmp(&earlier->topic, &notice->topic, sizeof(Topic)) != 0)
+        return false;
+    return is_arrival ? earlier->schedule_time <= notice->schedule_time
+                      : earlier->schedule_time == notice->schedule_time;
+}
+
 void
 ds_notify(TopicKind kind, int64 id, TimestampTz schedule_time)
 {
     static bool is_registered;
     Notice notice = {{kind, id}, schedule_time};
 
-    if (!ds_is_preloaded() || (outgoing != NIL && memcmp(llast(outgoing), &notice, sizeof notice) == 0))
+    if (!ds_is_preloaded() || (outgoing != NIL && covers(llast(outgoing), &notice)))
         return;
     if (!is_registered)
         RegisterXactCallback(at_transaction_end, NULL);

@@ -25,8 +25,8 @@ typedef struct Floors
 #define WAITING_FLOOR(lane) "coalesce($3[width_bucket(" lane ", $2)], 0)"
 #define PASSED_FLOOR(lane) "coalesce($4[width_bucket(" lane ", $2)], 0)"
 
-/* The floor of an empty queue. */
-#define NEWEST_RUN "(SELECT max(id) FROM dsched.t_ds_process_instance)"
+/* The floor of an empty queue.  max(id) would fetch every row of a backfill that is still being submitted. */
+#define NEWEST_RUN "coalesce(pg_sequence_last_value('dsched.t_ds_process_instance_id_seq'), 0)"
 
 /*
  * The topic is one of arrivals.  Every few calls, select_heads is given the floors and returns a row of (lane, waiting,
