@@ -2,14 +2,17 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from harness import Cluster, Database, Installation
 
 # None restores PostgreSQL's or dsched's default where the tests depart from it.
 DEFAULTS: dict[str, str | int | None] = {"fsync": None, "shared_buffers": None, "dsched.masters": None}
+WAL_FILES = 128
+
+MakeServer = Callable[[Installation], AbstractContextManager[Database]]
 
 
 @contextmanager
@@ -24,6 +27,16 @@ def new_server(installation: Installation, settings: Mapping[str, str | int | No
         yield cluster.db
     finally:
         cluster.remove()
+
+
+@contextmanager
+def seasoned_server(installation: Installation) -> Iterator[Database]:
+    """Has its WAL files already.  A new server fills each with zeros when first needed, while all commits wait."""
+    with new_server(installation, {"min_wal_size": f"{WAL_FILES * 16}MB", "max_wal_size": f"{WAL_FILES * 32}MB"}) as db:
+        for _ in range(WAL_FILES):
+            db.execute("SELECT pg_logical_emit_message(false, '', ''), pg_switch_wal()")
+        db.execute("CHECKPOINT")
+        yield db
 
 
 def master_pid(db: Database) -> int:

@@ -1,17 +1,19 @@
 """How long a small start waits for the one master, while that loads, stops and retries a run of 100,000 tasks."""
 
+from functools import partial
+
 from figures import Figure, Study
 from harness import Installation, wait_until
 from pressure.starts import stream_of_starts
 from scale.large_processes import define
-from servers import new_server
+from servers import MakeServer, new_server, seasoned_server
 
 TASKS = 100_000
 
 
-def large_run(installation: Installation) -> list[Figure]:
+def large_run(make_server: MakeServer, installation: Installation) -> list[Figure]:
     figures: list[Figure] = []
-    with new_server(installation) as db:
+    with make_server(installation) as db:
         define(db, "large", "fan-out", TASKS)
         db.execute("CHECKPOINT")
         last_root = db.value("SELECT code FROM dsched.t_ds_task_definition ORDER BY code DESC OFFSET 1 LIMIT 1")
@@ -36,4 +38,7 @@ def large_run(installation: Installation) -> list[Figure]:
     return figures
 
 
-STUDIES: dict[str, Study] = {"large-run": large_run}
+STUDIES: dict[str, Study] = {
+    "large-run": partial(large_run, new_server),
+    "large-run-seasoned": partial(large_run, seasoned_server),
+}
