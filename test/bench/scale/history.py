@@ -4,7 +4,6 @@
 The three servers stand side by side and take turns, so that a slow spell of the machine falls on all alike.
 """
 
-import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -95,10 +94,11 @@ def seconds_per_start(db: Database) -> float:
 
 
 def seconds_per_dependent_run(db: Database) -> float:
-    """Each checks another day of the history, and then runs a SQL task."""
-    began = time.perf_counter()
-    await_success(db, start_many(db, "down", "2023-07-02 UTC", "-72 h", RUNS_PER_TURN))
-    return (time.perf_counter() - began) / RUNS_PER_TURN
+    """Each checks another day of the history, and then runs a SQL task.  The time of our own checking is left out."""
+    run_ids = start_many(db, "down", "2023-07-02 UTC", "-72 h", RUNS_PER_TURN)
+    await_success(db, run_ids)
+    query = "SELECT extract(epoch FROM max(end_time) - min(submit_time)) FROM dsched.runs WHERE run_id = ANY (%s)"
+    return float(db.value(query, run_ids)) / RUNS_PER_TURN
 
 
 def in_turns(measure: Callable[[Database], float], servers: Sequence[Database]) -> list[float]:
