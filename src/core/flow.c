@@ -93,12 +93,47 @@ may_make_attempts(const Run *run)
     return run->state == RUN_RUNNING && !run->is_retrying && !ds_run_is_doomed(run);
 }
 
+static void
+defer(Run *run, int task)
+{
+    TaskQueue *queue = &run->deferred[run->rules->tasks[task].priority];
+
+    if (queue->count++ == 0)
+        queue->first = task;
+    else
+        run->next_deferred[queue->last] = task;
+    queue->last = task;
+    run->deferred_count++;
+}
+
+static void
+forget_deferred(Run *run)
+{
+    memset(run->deferred, 0, sizeof run->deferred);
+    run->deferred_count = 0;
+}
+
+static int
+take_most_urgent(Run *run)
+{
+    TaskQueue *queue = run->deferred;
+
+    while (queue->count == 0)
+        queue++;
+
+    int task = queue->first;
+
+    queue->first = run->next_deferred[task];
+    queue->count--;
+    run->deferred_count--;
+    return task;
+}
+
 /* For a task all of whose parents have let it go.  A skip is only a conclusion, so it is drawn anew. */
 static void
-visit(Run *run, int task, Micros now)
+visit(Run *run, int task)
 {
     const Attempt *attempt = &run->attempts[task];
-    bool may_submit = may_make_attempts(run);
     bool skips = must_be_skipped(run, task);
 
     if (ds_task_is_passed_through(run, task))
@@ -117,23 +152,23 @@ visit(Run *run, int task, Micros now)
         return;
     else if (skips && attempt->state == ATTEMPT_SKIPPED)
         release_children(run, task, mark_of_skip(run, task));
-    else if (!may_submit)
-        run->held_count++;
-    else if (run->allowance <= 0)
-        run->deferred.tasks[run->deferred.count++] = task;
-    else if (skips)
+    else
+        defer(run, task);
+}
+
+static void
+make_attempt(Run *run, int task, Micros now)
+{
+    run->allowance--;
+    if (must_be_skipped(run, task))
     {
-        run->allowance--;
         ds_attempt_settle(run, task, ATTEMPT_SKIPPED, now);
         release_children(run, task, mark_of_skip(run, task));
+        return;
     }
-    else
-    {
-        run->allowance--;
-        if (attempt->state == ATTEMPT_SKIPPED)
-            ds_attempt_retire(run, task);
-        ds_attempt_submit(run, task, now + run->rules->tasks[task].delay, now);
-    }
+    if (run->attempts[task].state == ATTEMPT_SKIPPED)
+        ds_attempt_retire(run, task);
+    ds_attempt_submit(run, task, now + run->rules->tasks[task].delay, now);
 }
 
 static StopCause
@@ -185,8 +220,7 @@ wind_up_if_doomed(Run *run, Micros now)
 bool
 ds_run_has_backlog(const Run *run)
 {
-    return run->next_deferred < run->deferred.count || run->next_to_stop < run->rules->dag.task_count ||
-           ds_run_is_mid_retry(run);
+    return run->deferred_count > 0 || run->next_to_stop < run->rules->dag.task_count || ds_run_is_mid_retry(run);
 }
 
 /* A failure is handled only if its conditions task has really run. */
@@ -218,17 +252,22 @@ visit_ready_tasks(Run *run, Micros now)
     wind_up_if_doomed(run, now);
     stop_some(run, now);
 
-    /* A task is deferred only once, because it is not taken up again until it can be dealt with. */
+    /* All that is ready gets in line first, so that the allowance goes to the highest priorities. */
     for (int i = 0;;)
     {
-        if (run->next_deferred < run->deferred.count && (run->allowance > 0 || !may_make_attempts(run)))
-            visit(run, run->deferred.tasks[run->next_deferred++], now);
-        else if (i < run->ready.count)
-            visit(run, run->ready.tasks[i++], now);
+        if (i < run->ready.count)
+            visit(run, run->ready.tasks[i++]);
+        else if (run->deferred_count > 0 && run->allowance > 0 && may_make_attempts(run))
+            make_attempt(run, take_most_urgent(run), now);
         else
             break;
     }
     run->ready.count = 0;
+    if (!may_make_attempts(run))
+    {
+        run->held_count += run->deferred_count;
+        forget_deferred(run);
+    }
 }
 
 void
@@ -248,7 +287,8 @@ recount(Run *run)
         if (run->rules->tasks[task].test != NULL && !ds_task_is_passed_through(run, task))
             mark_tested(run, run->rules->tasks[task].test, MARK_TESTED);
 
-    run->ready.count = run->deferred.count = run->next_deferred = run->next_to_retry = 0;
+    forget_deferred(run);
+    run->ready.count = run->next_to_retry = 0;
     run->next_to_stop = dag->task_count;
     run->held_count = run->live_count = run->out_count = run->watched_count = run->failed_count = run->fatal_count = 0;
     run->is_winding_up = false;

@@ -4,6 +4,8 @@
 
 #include "core/dag.h"
 
+#define TASK_PRIORITY_COUNT 5
+
 typedef enum TaskKind
 {
     TASK_WORK,      /* done by a host, which alone can say that it has ended */
@@ -33,6 +35,7 @@ typedef struct TaskRules
 {
     TaskKind kind;
     bool is_disabled;
+    int priority; /* 0 is the highest */
     int retries;
     Micros retry_interval;
     double retry_backoff;

@@ -18,7 +18,7 @@ ds_run_init(Run *run, const Rules *rules, const RunObserver *observer, Allocate 
     run->marks = allocate(sizeof(uint8_t) * task_count);
     run->open_parents = allocate(sizeof(int) * task_count);
     run->ready.tasks = allocate(sizeof(int) * task_count * 2); /* once when it is reached, and once when it ends */
-    run->deferred.tasks = allocate(sizeof(int) * task_count);
+    run->next_deferred = allocate(sizeof(int) * task_count);
     for (size_t task = 0; task < task_count; task++)
         run->attempts[task] = ds_no_attempt(0);
 }
@@ -42,7 +42,10 @@ was_cut_short_by_the_run(const Attempt *attempt)
            (attempt->stop_cause == STOP_RUN_FAILED || attempt->stop_cause == STOP_RUN_TIMEOUT);
 }
 
-/* Returns false if the allowance ran out first. */
+/*
+ * Returns false if the allowance ran out first.  While an attempt is out it does all at once, since a later step could
+ * not tell that attempt's failure from those that the retry was meant for.
+ */
 static bool
 retire_failures(Run *run)
 {
@@ -50,7 +53,7 @@ retire_failures(Run *run)
     {
         if (!ds_task_needs_retry(run, run->next_to_retry))
             continue;
-        if (run->allowance <= 0)
+        if (run->allowance <= 0 && run->out_count == 0)
             return false;
         run->allowance--;
         ds_attempt_retire(run, run->next_to_retry);
@@ -110,11 +113,18 @@ ds_run_await_turn(Run *run)
 bool
 ds_run_stop(Run *run, Micros now)
 {
+    bool was_mid_retry = ds_run_is_mid_retry(run);
+
     if (!ds_run_move(run, EVENT_STOP))
         return false;
     run->is_retrying = false;
-    ds_flow_stop_all(run, now);
-    ds_flow_advance(run, now);
+    if (was_mid_retry)
+        ds_run_restore(run, now); /* what followed from the retired failures no longer does */
+    else
+    {
+        ds_flow_stop_all(run, now);
+        ds_flow_advance(run, now);
+    }
     return true;
 }
 
@@ -196,6 +206,9 @@ ds_attempt_can_be_forced(const Run *run, int task)
     const Attempt *attempt = &run->attempts[task];
     TaskKind kind = run->rules->tasks[task].kind;
 
+    if (attempt->state == ATTEMPT_NONE)
+        return attempt->number > 0 && ds_run_is_finished(run->state) && run->open_parents[task] == 0 &&
+               !ds_task_is_passed_through(run, task);
     if (attempt->state == ATTEMPT_RUNNING)
         return !attempt->is_out && (kind == TASK_WAIT || kind == TASK_POLL);
     return ds_attempt_failed(attempt->state) || (attempt->state == ATTEMPT_DELAYED && attempt->retries_used > 0);

@@ -63,6 +63,14 @@ typedef enum Need
     NEED_CANCEL /* and then the result */
 } Need;
 
+/* Linked through Run.next_deferred. */
+typedef struct TaskQueue
+{
+    int count;
+    int first;
+    int last;
+} TaskQueue;
+
 typedef struct Run Run;
 
 /* No callback may feed the run an event. */
@@ -99,8 +107,12 @@ struct Run
     int *open_parents; /* by task: how many have yet to let it go */
     uint8_t *marks;    /* by task: what its parents and the conditions tasks say of it */
     TaskList ready;    /* those whose last parent just let them go, or whose attempt just ended */
-    TaskList deferred; /* ready, but given no attempt for want of allowance; a queue */
-    int next_deferred;
+
+    /* Tasks that are ready, and await their share of the allowance. */
+    TaskQueue deferred[TASK_PRIORITY_COUNT];
+    int *next_deferred; /* by task */
+    int deferred_count;
+
     int next_to_stop;  /* the task count, unless attempts remain to be stopped */
     int next_to_retry; /* while failed attempts remain to be retired */
     int held_count;    /* ready, but given no attempt because of the run's state */
@@ -131,7 +143,10 @@ extern bool ds_run_await_turn(Run *run); /* before it begins, or while it only w
 /* "tasks" is by task, or NULL for all.  Also refused while one of them has a live attempt. */
 extern bool ds_run_rerun(Run *run, const bool *tasks, Micros now);
 
-/* Also refused unless the task has failed, was killed, awaits a retry, or is a wait that is not out. */
+/*
+ * Also refused unless the task has failed, was killed, awaits a retry, or is a wait that is not out; or the run ended
+ * between retiring its last attempt and making the next.
+ */
 extern bool ds_run_force_success(Run *run, int task, Micros now);
 extern bool ds_attempt_can_be_forced(const Run *run, int task);
 

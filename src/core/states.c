@@ -60,6 +60,7 @@ const AttemptTransition ds_attempt_transitions[] = {
     {ATTEMPT_NONE, ATTEMPT_SUBMITTED, "ready"},
     {ATTEMPT_NONE, ATTEMPT_DELAYED, "ready later"},
     {ATTEMPT_NONE, ATTEMPT_SKIPPED, "branch not taken"},
+    {ATTEMPT_NONE, ATTEMPT_FORCED_SUCCESS, "force"},
 
     {ATTEMPT_DELAYED, ATTEMPT_SUBMITTED, "due"},
     {ATTEMPT_DELAYED, ATTEMPT_KILLED, "stop"},

@@ -29,6 +29,13 @@ def wait_for_all(db, run_id, state, attempt=1):
     wait_until(lambda: db.value(query, run_id, state, attempt) == TASKS, f"every attempt {attempt} to be {state}")
 
 
+def with_one_master(cluster):
+    db = cluster.db
+    cluster.reload({"dsched.masters": 1})
+    wait_until(lambda: db.value("SELECT count(*) FROM dsched.masters") == 1, "one master to be left")
+    return db
+
+
 @pytest.mark.parametrize("masters_die", [False, True])
 def test_a_large_run_begins_stops_and_retries_in_short_passes(cluster, masters_die):
     db = cluster.db
@@ -69,9 +76,7 @@ def test_an_adopted_large_run_keeps_its_work_and_ends_on_its_failure(cluster):
 
 
 def test_a_small_start_passes_large_ones_which_all_begin(cluster):
-    db = cluster.db
-    cluster.reload({"dsched.masters": 1})
-    wait_until(lambda: db.value("SELECT count(*) FROM dsched.masters") == 1, "one master to be left")
+    db = with_one_master(cluster)
     define(db, "SELECT 1")
     db.execute("SELECT dsched.define_process('small', ARRAY[dsched.task('a', dsched.sql('SELECT 1'))])")
     with db.connection.transaction():
@@ -79,3 +84,75 @@ def test_a_small_start_passes_large_ones_which_all_begin(cluster):
     for run_id in large:
         wait_for_all(db, run_id, "DELAYED")
     assert db.column("SELECT run_id FROM dsched.runs ORDER BY start_time, run_id") == [small, *large]
+
+
+def stopped_run(db):
+    run_id = db.start("p")
+    wait_for_all(db, run_id, "DELAYED")
+    db.call("stop_run", run_id)
+    assert db.wait(run_id) == "STOPPED"
+    return run_id
+
+
+def test_an_error_in_a_later_step_of_a_retry_fails_the_run(db):
+    define(db, "SELECT 1")
+    run_id = stopped_run(db)
+    last = db.value("SELECT max(task_code) FROM dsched.t_ds_task_instance WHERE name <> 'a'")
+    db.execute(f"ALTER TABLE dsched.t_ds_task_instance ADD CONSTRAINT fault CHECK (flag = 1 OR task_code <> {last})")
+    db.call("retry_run", run_id)
+    assert db.wait(run_id) == "FAILURE"
+    assert '"fault"' in db.value("SELECT error FROM dsched.runs")
+
+
+def test_a_late_task_of_the_highest_priority_is_among_the_first_attempts(db):
+    db.execute(
+        "SELECT dsched.define_process('p', array_agg(dsched.task('t' || 10000 + n, dsched.sql('SELECT 1'), "
+        "    delay => '1 hour', priority => CASE n WHEN %s THEN 'highest' ELSE 'medium' END) ORDER BY n)) "
+        "FROM generate_series(1, %s) AS n",
+        TASKS,
+        TASKS,
+    )
+    wait_for_all(db, db.start("p"), "DELAYED")
+    assert db.value("SELECT name FROM dsched.t_ds_task_instance ORDER BY id LIMIT 1") == f"t{10000 + TASKS}"
+
+
+def test_a_failure_that_a_stopped_retry_retired_can_be_forced(db):
+    define(db, "SELECT 1")
+    run_id = stopped_run(db)
+    with db.connection.transaction():
+        db.call("retry_run", run_id)
+        db.call("stop_run", run_id)
+    assert db.wait(run_id) == "STOPPED"
+    name = db.value("SELECT min(name) FROM dsched.t_ds_task_instance WHERE flag = 0 AND name <> 'a'")
+    db.call("force_success", run_id, name)
+    query = "SELECT state FROM dsched.task_runs WHERE task = %s AND attempt = 2"
+    wait_until(lambda: db.column(query, name) == ["FORCED_SUCCESS"], "the forced success")
+
+
+def test_a_run_that_has_begun_starts_again_ahead_of_new_ones(cluster):
+    db = with_one_master(cluster)
+    define(db, "SELECT 1")
+    old = stopped_run(db)
+    with db.connection.transaction():
+        new = db.start("p", priority="highest")
+        # As the retry of a backfill leaves it, once it is through the gates.
+        db.execute("UPDATE dsched.t_ds_process_instance SET state = 0, end_time = NULL, restart_time = NULL")
+        db.execute("UPDATE dsched.t_ds_process_instance SET is_retrying = true WHERE id = %s", old)
+        db.execute("INSERT INTO dsched.t_ds_command (process_instance_id, command_type) VALUES (%s, 0)", old)
+    wait_for_all(db, new, "DELAYED")
+    wait_for_all(db, old, "DELAYED", 2)
+    assert db.column("SELECT id FROM dsched.t_ds_process_instance ORDER BY restart_time") == [old, new]
+
+
+def test_stops_of_large_runs_that_have_not_begun_hold_up_no_other_start(cluster):
+    db = with_one_master(cluster)
+    define(db, "SELECT 1")
+    db.execute("SELECT dsched.define_process('small', ARRAY[dsched.task('a', dsched.sql('SELECT 1'))])")
+    with db.connection.transaction():
+        db.execute("SELECT dsched.start_process('p') FROM generate_series(1, 300)")
+        db.execute("UPDATE dsched.t_ds_command SET command_type = 9")  # as for runs that wait at a gate
+        small = db.start("small")
+    assert db.wait(small) == "SUCCESS"
+    stopped = "SELECT count(*) FROM dsched.runs WHERE state = 'STOPPED'"
+    wait_until(lambda: db.value(stopped) == 300, "every stop")
+    assert db.value(f"{stopped} AND end_time < (SELECT start_time FROM dsched.runs WHERE run_id = %s)", small) < 10

@@ -7,6 +7,7 @@
 
 #include <cmocka.h>
 
+#include "core/run_parts.h"
 #include "sim.h"
 
 #define WHOLE_RUN (-1)
@@ -45,6 +46,11 @@ check_new_attempt(int task)
 
     sim_require(model.is_included[task] && !known->is_with_host, task);
     sim_require(attempt->number == known->retired.number + 1, task);
+    if (attempt->state == ATTEMPT_FORCED_SUCCESS)
+    {
+        sim_require(sim.is_in_command && attempt->number > 1 && model.fates[task] != FATE_WAITS, task);
+        return;
+    }
     if (known->has_just_failed)
     {
         sim_require(sim.run.state == RUN_RUNNING || sim.run.state == RUN_PAUSING, task);
@@ -104,21 +110,23 @@ check_attempt(const Model *model, int task)
     const Attempt *attempt = &sim.run.attempts[task];
     Need need = sim.tasks[task].need;
     bool is_live = ds_attempt_is_live(attempt->state);
+    bool has_backlog = ds_run_has_backlog(&sim.run);
 
     sim_require((attempt->end_time == NO_TIME) == (is_live || attempt->state == ATTEMPT_NONE), task);
     sim_require(attempt->state != ATTEMPT_RUNNING || attempt->start_time != NO_TIME, task);
-    sim_require(attempt->state != ATTEMPT_SKIPPED || model->fates[task] != FATE_WAITS, task);
+    sim_require(attempt->state != ATTEMPT_SKIPPED || model->fates[task] != FATE_WAITS || ds_run_is_mid_retry(&sim.run),
+                task);
     if (need == NEED_DISPATCH || need == NEED_WATCH)
         sim_require(sim.run.state == RUN_RUNNING && !model->is_doomed && model->is_included[task], task);
     if (!ds_run_is_active(&sim.run))
         sim_require(!attempt->is_out && need == NEED_NOTHING && sim.tasks[task].deadline == NO_TIME, task);
     else if (is_live && (sim.run.state == RUN_STOPPING || model->is_doomed))
-        sim_require(need == NEED_CANCEL, task);
+        sim_require(need == (has_backlog && !attempt->is_out ? NEED_NOTHING : NEED_CANCEL), task);
     if (ds_run_is_finished(sim.run.state))
         sim_require(!is_live, task);
 
     /* Nothing that could go on is left standing. */
-    if (sim.run.state == RUN_RUNNING && !model->is_doomed && model->is_included[task])
+    if (sim.run.state == RUN_RUNNING && !model->is_doomed && model->is_included[task] && !has_backlog)
     {
         sim_require(model->fates[task] == FATE_WAITS || attempt->state != ATTEMPT_NONE, task);
         sim_require(model->fates[task] != FATE_RUNS || attempt->state != ATTEMPT_SKIPPED, task);
@@ -158,7 +166,10 @@ check_run(const Model *model)
     sim_require(run->live_count == live && run->out_count == out && run->watched_count == watched, WHOLE_RUN);
     sim_require(run->failed_count == failed && run->fatal_count == fatal, WHOLE_RUN);
     sim_require(ds_run_is_finished(run->state) == (run->end_time != NO_TIME), WHOLE_RUN);
-    sim_require(!ds_run_is_active(run) || (run->state == RUN_RUNNING ? live : out) > 0, WHOLE_RUN);
+    if (ds_run_has_backlog(run))
+        sim_require(ds_run_is_active(run) && (out == 0 || !ds_run_is_mid_retry(run)), WHOLE_RUN);
+    else
+        sim_require(!ds_run_is_active(run) || (run->state == RUN_RUNNING ? live : out) > 0, WHOLE_RUN);
 
     if (run->state == RUN_SUCCESS || run->state == RUN_FAILURE)
         sim_require(is_all_well == (run->state == RUN_SUCCESS), WHOLE_RUN);
@@ -171,16 +182,24 @@ forbid_change(Run *run, int task)
 }
 
 static void
+ignore_needs(Run *run)
+{
+}
+
+static void
 check_a_reload_changes_nothing(void)
 {
-    static const RunObserver observer = {forbid_change, forbid_change};
+    static const RunObserver observer = {forbid_change, forbid_change, ignore_needs};
     const Run *run = &sim.run;
     Run twin = sim.spare;
 
     twin.observer = &observer;
     sim_read_rows(&twin, run);
-    if (twin.start_time == NO_TIME)
+
+    /* What follows from the attempts is not worked out again until a retry is whole. */
+    if (twin.start_time == NO_TIME || ds_run_is_mid_retry(run))
         return;
+    twin.allowance = ds_run_has_backlog(run) ? 0 : INT64_MAX;
     ds_run_restore(&twin, sim.now + 1);
     sim_require(twin.state == run->state && twin.end_time == run->end_time, WHOLE_RUN);
     sim_require(ds_run_deadline(&twin) == ds_run_deadline(run), WHOLE_RUN);

@@ -164,11 +164,17 @@ do_some_work(void)
     sim_foreach_task (task)
         if (sim.tasks[task].need != NEED_NOTHING || sim.tasks[task].deadline != NO_TIME)
             wanting[count++] = task;
-    sim_require(count > 0, -1);
+    sim_require(count > 0 || ds_run_has_backlog(&sim.run), -1);
     if (deadline != NO_TIME && deadline <= sim.now)
     {
         trace("run timeout", -1);
         ds_run_deadline_passed(&sim.run, sim.now);
+    }
+    else if (ds_run_has_backlog(&sim.run) && (count == 0 || sim_chance(40)))
+    {
+        trace("work off", -1);
+        sim.run.allowance = 1;
+        ds_run_work_off(&sim.run, sim.now);
     }
     else if (count > 0)
         serve(wanting[sim_below(count)]);
@@ -277,22 +283,6 @@ give_a_random_command(void)
     command(event);
 }
 
-/* The master may die between any two steps. */
-static void
-work_off_the_backlog(void)
-{
-    while (ds_run_has_backlog(&sim.run))
-    {
-        sim_require(ds_run_is_active(&sim.run), -1);
-        sim.run.allowance = 1;
-        if (sim_chance(20))
-            reload(sim.run.rules);
-        else
-            ds_run_work_off(&sim.run, sim.now);
-    }
-    sim.run.allowance = INT64_MAX;
-}
-
 static void
 take_step(int command_percent)
 {
@@ -300,7 +290,7 @@ take_step(int command_percent)
 
     sim.now += sim_below(2) * MICROS_PER_SECOND;
     sim.is_in_command = true;
-    sim.run.allowance = sim_chance(30) ? sim_below(2) : INT64_MAX;
+    sim.run.allowance = sim_chance(ds_run_has_backlog(&sim.run) ? 80 : 30) ? sim_below(2) : INT64_MAX;
     if (command_percent > 0 && sim_chance(6))
         reload(sim.run.rules);
     else if (ds_run_is_finished(sim.run.state) || sim_chance(is_active ? command_percent : command_percent * 2))
@@ -312,7 +302,6 @@ take_step(int command_percent)
         sim.is_in_command = false;
         do_some_work();
     }
-    work_off_the_backlog();
     if (sim.run.state == RUN_STOPPED && sim.run.is_retrying)
         command(EVENT_RETRY);
     persist();

@@ -92,6 +92,7 @@ draw_task(const Dag *dag, int task, const TaskRules *previous)
     /* One draw a statement: the order within an initializer is the compiler's choice. */
     rules.kind = previous != NULL && sim_chance(85) ? previous->kind : kinds[sim_below(DS_LENGTH(kinds))];
     rules.is_disabled = sim_chance(10);
+    rules.priority = sim_below(TASK_PRIORITY_COUNT);
     rules.retries = sim_chance(40) ? 1 + sim_below(2) : 0;
     rules.retry_interval = draw_duration(60, 5);
     rules.retry_backoff = 1 + sim_below(2);

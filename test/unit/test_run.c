@@ -442,6 +442,52 @@ test_a_task_that_a_new_version_disables_is_tried_no_more(void **state)
     assert_int_equal(run.state, RUN_SUCCESS);
 }
 
+static void
+test_a_short_allowance_goes_to_the_highest_priority(void **state)
+{
+    rules.tasks[LEFT].priority = 2;
+    ds_run_begin(&run, 0);
+    run.allowance = 1;
+    execute(TOP, OUTCOME_SUCCEEDED, 1);
+    assert_state(LEFT, ATTEMPT_NONE);
+    assert_state(RIGHT, ATTEMPT_SUBMITTED);
+    run.allowance = 1;
+    ds_run_work_off(&run, 2);
+    assert_state(LEFT, ATTEMPT_SUBMITTED);
+}
+
+static void
+test_a_retry_in_steps_spares_a_failure_that_comes_after_it(void **state)
+{
+    begin_and_pass_top();
+    execute(LEFT, OUTCOME_FAILED, 2);
+    launch(RIGHT, 2);
+    run.allowance = 0;
+    assert_true(ds_run_retry(&run, 3));
+    ds_attempt_ended(&run, RIGHT, OUTCOME_LOST, 4, 4);
+    run.allowance = INT64_MAX;
+    ds_run_work_off(&run, 5);
+    assert_state(LEFT, ATTEMPT_SUBMITTED);
+    assert_state(RIGHT, ATTEMPT_LOST);
+}
+
+static void
+test_a_failure_can_be_forced_after_a_stop_cut_its_retry_short(void **state)
+{
+    begin_and_pass_top();
+    execute(LEFT, OUTCOME_FAILED, 2);
+    execute(RIGHT, OUTCOME_FAILED, 2);
+    ds_run_retry(&run, 3);
+    run.allowance = 1;
+    ds_run_begin(&run, 3);
+    ds_run_stop(&run, 4);
+    assert_state(LEFT, ATTEMPT_NONE);
+    assert_true(ds_run_force_success(&run, LEFT, 5));
+    assert_true(ds_run_force_success(&run, RIGHT, 5));
+    assert_false(ds_run_force_success(&run, BOTTOM, 5));
+    assert_state(LEFT, ATTEMPT_FORCED_SUCCESS);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, make_run, check_moves)
 
 int
@@ -473,6 +519,9 @@ main(void)
         TEST(test_child_runs_that_never_began_are_queued_again),
         TEST(test_a_discarded_attempt_with_paused_child_runs_is_ended),
         TEST(test_a_task_that_a_new_version_disables_is_tried_no_more),
+        TEST(test_a_short_allowance_goes_to_the_highest_priority),
+        TEST(test_a_retry_in_steps_spares_a_failure_that_comes_after_it),
+        TEST(test_a_failure_can_be_forced_after_a_stop_cut_its_retry_short),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

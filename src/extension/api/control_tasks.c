@@ -30,9 +30,13 @@ static Statement select_orphaned = {
     .types = {INT8OID, INT8OID},
 };
 
+/* A run that ended in the middle of a retry has failures that are retired but not replaced. */
 static Statement select_attempt = {
-    .sql = "SELECT state, retry_times > 0, task_type IN ('DEPENDENT', 'WAIT_UNTIL'), token IS NOT NULL "
-           "FROM dsched.t_ds_task_instance WHERE process_instance_id = $1 AND task_code = $2 AND flag = 1",
+    .sql =
+        "SELECT state, retry_times > 0, task_type IN ('DEPENDENT', 'WAIT_UNTIL'), token IS NOT NULL "
+        "FROM dsched.t_ds_task_instance WHERE process_instance_id = $1 AND task_code = $2 AND (flag = 1 OR "
+        "    (state IN (6, 9, 8) AND (SELECT end_time IS NOT NULL FROM dsched.t_ds_process_instance WHERE id = $1))) "
+        "ORDER BY attempt DESC LIMIT 1",
     .types = {INT8OID, INT8OID},
 };
 

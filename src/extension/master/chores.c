@@ -13,6 +13,9 @@
 #include "extension/master/suspects.h"
 #include "extension/master/transaction.h"
 
+static Statement select_next_command = {
+    "SELECT command_type FROM dsched.t_ds_command WHERE process_instance_id = $1 ORDER BY id LIMIT 1", {INT8OID}};
+
 static dlist_head loading = DLIST_STATIC_INIT(loading);
 static dlist_head backlogged = DLIST_STATIC_INIT(backlogged);
 
@@ -57,6 +60,31 @@ must_wait_for_another(const LiveRun *run)
     return false;
 }
 
+/* Only a start may be turned away, since the claim passes over no other command. */
+static bool
+is_being_started(const LiveRun *run)
+{
+    Rows next = ds_query(&select_next_command, ds_int8(run->id));
+
+    return next.count > 0 && ds_column_int(ds_first_row(next), 0) == COMMAND_START;
+}
+
+/* A run that has begun may have work out, so it goes ahead of the new runs of which nothing has been read. */
+static void
+get_in_line(LiveRun *run)
+{
+    put_in(&loading, run);
+    while (!is_new(run) && dlist_has_prev(&loading, &run->chore_node))
+    {
+        LiveRun *ahead = dlist_container(LiveRun, chore_node, dlist_prev_node(&loading, &run->chore_node));
+
+        if (!is_new(ahead) || ahead->plan != NULL)
+            break;
+        dlist_delete(&run->chore_node);
+        dlist_insert_before(&ahead->chore_node, &run->chore_node);
+    }
+}
+
 /* The first step of reading a plan is what tells whether it is small. */
 static bool
 has_small_plan(int64 run_id, PlanKey version)
@@ -88,10 +116,10 @@ ds_run_is_at_hand(Row row)
         return true;
     if (run->has_chore)
         return false;
-    if (ds_column_int(row, 4) == RUN_SUBMITTED && is_new(run) && must_wait_for_another(run))
+    if (ds_column_int(row, 4) == RUN_SUBMITTED && is_new(run) && must_wait_for_another(run) && is_being_started(run))
         ds_evict_run(run);
     else
-        put_in(&loading, run);
+        get_in_line(run);
     return false;
 }
 
@@ -107,9 +135,9 @@ ds_add_loading_runs(const List *ids)
 }
 
 List *
-ds_add_loading_processes(const List *codes)
+ds_loading_processes(void)
 {
-    List *all = list_copy(codes);
+    List *all = NIL;
     dlist_iter iter;
 
     dlist_foreach (iter, &loading)
@@ -122,10 +150,20 @@ ds_add_loading_processes(const List *codes)
     return all;
 }
 
-static void
-take_step(void *run)
+typedef struct Step
 {
-    ds_continue_load(run, GetCurrentTimestamp());
+    LiveRun *run;
+    bool is_in_vain; /* as when another master has taken the run */
+} Step;
+
+static void
+take_step(void *arg)
+{
+    Step *step = arg;
+
+    step->is_in_vain = !step->run->load.is_ours && ds_load_is_outdated(step->run);
+    if (!step->is_in_vain)
+        ds_continue_load(step->run, GetCurrentTimestamp());
 }
 
 static void
@@ -143,9 +181,14 @@ ds_load_a_little(void)
 
     if (run == NULL)
         return;
-    if (ds_try_transaction(take_step, run) != NULL)
-    {
+
+    Step step = {.run = run};
+    bool has_failed = ds_try_transaction(take_step, &step) != NULL;
+
+    if (has_failed)
         ds_suspect_runs(list_make1(&run->id));
+    if (has_failed || step.is_in_vain)
+    {
         ds_evict_run(run);
         ds_signal_commands();
         return;

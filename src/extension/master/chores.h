@@ -11,9 +11,9 @@
  */
 extern bool ds_run_is_at_hand(Row row);
 
-/* These add to a List of int64 *: the runs that are in line, and the processes whose starts must wait for those. */
+/* Lists of int64 *: these ids and the runs that are in line; and the processes whose new runs must wait for those. */
 extern List *ds_add_loading_runs(const List *ids);
-extern List *ds_add_loading_processes(const List *codes);
+extern List *ds_loading_processes(void);
 
 /* Takes one step of one load, in a transaction of its own.  A run that cannot be read becomes a suspect. */
 extern void ds_load_a_little(void);

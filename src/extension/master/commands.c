@@ -15,27 +15,31 @@
 #include "extension/master/queue_heads.h"
 #include "extension/master/runs.h"
 
-/* The subqueries are scalar, so that each is an index probe whatever the statistics say. */
+/*
+ * The processes in $3 may start nothing, and those in $4 no new run.  The subqueries are scalar, so that each is an
+ * index probe whatever the statistics say.
+ */
 #define CLAIM_COMMANDS(condition, run_lock, limit)                                                                     \
     "SELECT c.process_instance_id FROM dsched.t_ds_command AS c WHERE " condition " AND ("                             \
     "    SELECT true FROM dsched.t_ds_process_instance WHERE id = c.process_instance_id "                              \
-    "    AND (coalesce(master_id, $1) = $1 AND (c.command_type <> 0 OR process_definition_code <> ALL ($3))) "         \
-    "        IS TRUE " run_lock ") "                                                                                   \
+    "    AND (coalesce(master_id, $1) = $1 AND (c.command_type <> 0 OR (process_definition_code <> ALL ($3) "          \
+    "        AND (start_time IS NOT NULL OR process_definition_code <> ALL ($4))))) IS TRUE " run_lock ") "            \
     "AND c.id = (SELECT id FROM dsched.t_ds_command WHERE process_instance_id = c.process_instance_id "                \
     "            ORDER BY id LIMIT 1) "                                                                                \
     "ORDER BY c.id LIMIT " limit " FOR UPDATE SKIP LOCKED"
 
-#define FROM_HEAD "c.process_instance_priority = $4 AND c.id >= $5 AND c.process_instance_id <> ALL ($2)"
+#define FROM_HEAD "c.process_instance_priority = $5 AND c.id >= $6 AND c.process_instance_id <> ALL ($2)"
 
 /*
  * Commands are locked before runs: one that another master has just finished with then drops out before its run is
  * touched.  But commands whose runs a user has locked could fill the batch, so then we look again, past those.
  */
-static Statement claim_any = {CLAIM_COMMANDS(FROM_HEAD, "", "$6"),
-                              {INT8OID, INT8ARRAYOID, INT8ARRAYOID, INT2OID, INT8OID, INT4OID}};
-static Statement claim_unlocked = {CLAIM_COMMANDS(FROM_HEAD, "FOR UPDATE SKIP LOCKED", "$6"),
-                                   {INT8OID, INT8ARRAYOID, INT8ARRAYOID, INT2OID, INT8OID, INT4OID}};
-static Statement claim_one = {CLAIM_COMMANDS("c.process_instance_id = $2", "", "1"), {INT8OID, INT8OID, INT8ARRAYOID}};
+static Statement claim_any = {CLAIM_COMMANDS(FROM_HEAD, "", "$7"),
+                              {INT8OID, INT8ARRAYOID, INT8ARRAYOID, INT8ARRAYOID, INT2OID, INT8OID, INT4OID}};
+static Statement claim_unlocked = {CLAIM_COMMANDS(FROM_HEAD, "FOR UPDATE SKIP LOCKED", "$7"),
+                                   {INT8OID, INT8ARRAYOID, INT8ARRAYOID, INT8ARRAYOID, INT2OID, INT8OID, INT4OID}};
+static Statement claim_one = {CLAIM_COMMANDS("c.process_instance_id = $2", "", "1"),
+                              {INT8OID, INT8OID, INT8ARRAYOID, INT8ARRAYOID}};
 
 static Statement lock_runs = {"SELECT " RUN_COLUMNS " FROM dsched.t_ds_process_instance AS r "
                               "WHERE r.id = ANY ($2) AND coalesce(r.master_id, $1) = $1 "
@@ -109,7 +113,8 @@ static List *
 claim_by_priority(Statement *claim, const List *excluded_run_ids)
 {
     NullableDatum runs = ds_id_array(ds_add_loading_runs(excluded_run_ids));
-    NullableDatum processes = ds_id_array(ds_add_loading_processes(ds_full_processes()));
+    NullableDatum full = ds_id_array(ds_full_processes());
+    NullableDatum loading = ds_id_array(ds_loading_processes());
     List *run_ids = NIL;
 
     for (int priority = 0; priority < COMMAND_PRIORITY_COUNT && list_length(run_ids) < PASS_BUDGET; priority++)
@@ -117,8 +122,9 @@ claim_by_priority(Statement *claim, const List *excluded_run_ids)
         int64 head = ds_find_queue_head(priority);
 
         if (head != NO_COMMAND_ID)
-            run_ids = append_run_ids(run_ids, ds_query(claim, ds_int8(ds_self.id), runs, processes, ds_int2(priority),
-                                                       ds_int8(head), ds_int4(PASS_BUDGET - list_length(run_ids))));
+            run_ids =
+                append_run_ids(run_ids, ds_query(claim, ds_int8(ds_self.id), runs, full, loading, ds_int2(priority),
+                                                 ds_int8(head), ds_int4(PASS_BUDGET - list_length(run_ids))));
     }
     return run_ids;
 }
@@ -149,8 +155,9 @@ ds_take_commands(const List *excluded_run_ids)
 void
 ds_take_commands_for(int64 run_id)
 {
+    NullableDatum none = ds_id_array(NIL);
     Rows claimed =
-        lock_runs_of(append_run_ids(NIL, ds_query(&claim_one, ds_int8(ds_self.id), ds_int8(run_id), ds_id_array(NIL))));
+        lock_runs_of(append_run_ids(NIL, ds_query(&claim_one, ds_int8(ds_self.id), ds_int8(run_id), none, none)));
 
     if (claimed.count == 0)
         return;

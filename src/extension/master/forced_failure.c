@@ -24,7 +24,8 @@ static Statement select_jobs = {
     {INT8OID, INT8OID}};
 
 static Statement fail_run = {
-    "UPDATE dsched.t_ds_process_instance SET state = 6, master_id = NULL, end_time = clock_timestamp(), error = $3 "
+    "UPDATE dsched.t_ds_process_instance SET state = 6, master_id = NULL, end_time = clock_timestamp(), error = $3, "
+    "    is_retrying = false "
     "WHERE " IS_CONDEMNED " RETURNING process_definition_code, schedule_time, backfill_id",
     {INT8OID, INT8OID, TEXTOID}};
 

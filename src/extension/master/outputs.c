@@ -221,10 +221,14 @@ void
 ds_note_stored_outputs(LiveTask *task)
 {
     Rows rows = ds_query(&select_outputs, ds_int8(task->facts.id));
-    Jsonb *outputs = ds_column_jsonb(ds_first_row(rows), 0);
+    Jsonb *outputs = rows.count > 0 ? ds_column_jsonb(ds_first_row(rows), 0) : NULL;
 
-    ds_note_outputs(task, outputs);
-    pfree(outputs);
+    /* A run that is loaded in steps is not locked, so it may have been removed.  No pass will then take it in. */
+    if (outputs != NULL)
+    {
+        ds_note_outputs(task, outputs);
+        pfree(outputs);
+    }
     ds_free_rows(rows);
 }
 

@@ -91,6 +91,10 @@ step_one_run(int64 run_id)
     run = ds_find_run_in_memory(run_id);
     if (run != NULL && ds_is_due(ds_run_alarm(run), ds_pass.now))
         fire_timer(&run->clock);
+
+    /* So that this pass either gets past the step that failed, or fails in it too. */
+    if (run != NULL && ds_run_has_backlog(&run->core))
+        ds_run_work_off(&run->core, ds_pass.now);
     for (int i = 0; run != NULL && i < ds_task_count(run); i++)
     {
         LiveTask *task = &run->tasks[i];

@@ -152,6 +152,7 @@ ds_read_task_rules(ProcessPlan *plan, PlanTask *task, TaskRules *rules)
     *rules = (TaskRules){
         .kind = kind_of(task),
         .is_disabled = !ds_json_bool(options, "enabled"),
+        .priority = task->priority,
         .retries = (int) ds_json_number(options, "retries"),
         .retry_interval = ds_json_duration(options, "retry_interval"),
         .retry_backoff = ds_json_number(options, "retry_backoff"),

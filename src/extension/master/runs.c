@@ -392,6 +392,14 @@ ds_begin_load(Row row)
     return run;
 }
 
+bool
+ds_load_is_outdated(const LiveRun *run)
+{
+    Rows found = ds_query(&select_run, ds_int8(run->id));
+
+    return found.count == 0 || new_load(ds_first_row(found)).row_xmin != run->load.row_xmin;
+}
+
 LiveRun *
 ds_run_from_row(Row row)
 {

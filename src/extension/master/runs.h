@@ -22,6 +22,9 @@ extern Rows ds_select_own_run(int64 id);
 extern LiveRun *ds_begin_load(Row row);
 extern void ds_continue_load(LiveRun *run, TimestampTz now);
 
+/* Has the run's row changed or gone since the load began? */
+extern bool ds_load_is_outdated(const LiveRun *run);
+
 /* These two load all that is left, and touch the run.  ds_load_own_run returns NULL unless this master owns it. */
 extern LiveRun *ds_run_from_row(Row row);
 extern LiveRun *ds_load_own_run(int64 id);
