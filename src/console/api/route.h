@@ -1,0 +1,58 @@
+/* route.h: the API as data.  The same rows answer requests and make the OpenAPI document. */
+#ifndef DS_CONSOLE_ROUTE_H
+#define DS_CONSOLE_ROUTE_H
+
+#include <stdbool.h>
+
+#include "console/api/api.h"
+
+#define DS_MAX_PARAMETERS 16
+
+typedef enum ParameterType
+{
+    PARAMETER_TEXT,
+    PARAMETER_INTEGER,
+    PARAMETER_BOOLEAN,
+    PARAMETER_DATE,
+    PARAMETER_TIME,
+    PARAMETER_OBJECT,
+    PARAMETER_TEXTS, /* in a query string, a list has commas between its items */
+    PARAMETER_INTEGERS,
+    PARAMETER_DATES,
+    PARAMETER_TIMES,
+} ParameterType;
+
+/* It comes from the path if that has {name}; or else from the query string of a GET, and the body of a POST. */
+typedef struct Parameter
+{
+    const char *name;
+    ParameterType type;
+    const char *description;
+    bool is_required;
+    const char *fallback; /* for one that is left out; NULL leaves that to the SQL */
+    long long minimum;    /* these two bound an integer, if the maximum is not 0 */
+    long long maximum;
+} Parameter;
+
+typedef struct Route
+{
+    const char *method;
+    const char *path;
+    const char *name; /* OpenAPI's operationId */
+    const char *summary;
+    const char *schema;       /* of the answer, in schemas.json */
+    const char *content_type; /* NULL for JSON */
+
+    /* A read.  $n is the nth parameter, cast to its SQL type by the query.  Its one value is the body; no row is 404. */
+    const char *query;
+
+    Parameter parameters[DS_MAX_PARAMETERS];
+} Route;
+
+/* Each ends with a row of zeros. */
+extern const Route ds_run_reads[];
+extern const Route ds_status_reads[];
+extern const Route ds_process_reads[];
+extern const Route ds_backfill_reads[];
+
+#endif

@@ -1,0 +1,18 @@
+/* database.h: one request's connection, made as the visitor.  It speaks UTF-8 and UTC, with a pinned search_path. */
+#ifndef DS_CONSOLE_DATABASE_H
+#define DS_CONSOLE_DATABASE_H
+
+#include <libpq-fe.h>
+
+typedef struct Database Database;
+
+/*
+ * Runs one statement, and cancels it if the visitor leaves.  A null pointer among the values is SQL's NULL.  The result
+ * is never NULL, and the caller clears it; an error with no SQLSTATE means that the connection is lost.
+ */
+extern PGresult *ds_query(Database *database, const char *sql, int count, const char *const *values);
+
+/* The text as a SQL literal, which the caller frees with PQfreemem; NULL if it is not UTF-8. */
+extern char *ds_quote(Database *database, const char *text);
+
+#endif
