@@ -27,6 +27,7 @@ BEGIN
 
     ('version', 'processes', 'The current version, which new runs get.'),
     ('enabled', 'processes', 'False after disable_process().'),
+    ('level', 'processes', 'What you may do with it: read, operate or define.'),
     ('owner', 'processes process_versions', 'The role whose rights the tasks run with.'),
     ('task_count', 'processes process_versions', 'How many tasks the version has.'),
     ('options', 'processes process_versions', 'The options that define_process() was given.'),

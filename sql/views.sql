@@ -40,7 +40,7 @@ COMMENT ON FUNCTION dsched._attempt_state_name IS 'Internal: the name of a t_ds_
 CREATE VIEW dsched.processes WITH (security_barrier) AS
 SELECT p.process, p.project, p.version, p.release_state = 1 AS enabled, p.owner_name AS owner, v.time_zone,
        (SELECT count(*) FROM dsched.t_ds_task_definition AS t WHERE t.process_definition_code = p.code) AS task_count,
-       p.description, p.create_time, p.update_time, v.definition AS options
+       p.description, p.create_time, p.update_time, v.definition AS options, p.level
 FROM dsched._readable_processes AS p
 JOIN dsched.t_ds_process_definition_log AS v ON v.code = p.code AND v.version = p.version;
 

@@ -116,16 +116,34 @@ access_level(Oid caller, const char *project, Datum grants, Oid owner, const cha
     return project_level(caller, grants);
 }
 
-PG_FUNCTION_INFO_V1(ds_can_read);
-
-/* dsched._can_read(project, grants, owner, owner_name) */
-Datum
-ds_can_read(PG_FUNCTION_ARGS)
+/* The arguments are project, grants, owner and owner_name. */
+static AccessLevel
+level_of_current_role(FunctionCallInfo fcinfo)
 {
     const char *project = TextDatumGetCString(PG_GETARG_DATUM(0));
     const char *owner_name = TextDatumGetCString(PG_GETARG_DATUM(3));
 
-    PG_RETURN_BOOL(access_level(GetUserId(), project, PG_GETARG_DATUM(1), PG_GETARG_OID(2), owner_name) >= ACCESS_READ);
+    return access_level(GetUserId(), project, PG_GETARG_DATUM(1), PG_GETARG_OID(2), owner_name);
+}
+
+PG_FUNCTION_INFO_V1(ds_can_read);
+
+Datum
+ds_can_read(PG_FUNCTION_ARGS)
+{
+    PG_RETURN_BOOL(level_of_current_role(fcinfo) >= ACCESS_READ);
+}
+
+PG_FUNCTION_INFO_V1(ds_sql_process_level);
+
+Datum
+ds_sql_process_level(PG_FUNCTION_ARGS)
+{
+    AccessLevel level = level_of_current_role(fcinfo);
+
+    if (level == ACCESS_NONE)
+        PG_RETURN_NULL();
+    PG_RETURN_TEXT_P(cstring_to_text(ds_level_words[level - ACCESS_READ]));
 }
 
 PG_FUNCTION_INFO_V1(ds_sql_project_level);
