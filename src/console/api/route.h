@@ -34,17 +34,22 @@ typedef struct Parameter
     long long maximum;
 } Parameter;
 
+typedef struct Operation Operation;
+
 typedef struct Route
 {
     const char *method;
-    const char *path;
+    const char *path; /* whole, as in /api/v1/runs/{run_id} */
     const char *name; /* OpenAPI's operationId */
     const char *summary;
     const char *schema;       /* of the answer, in schemas.json */
     const char *content_type; /* NULL for JSON */
 
-    /* A read.  $n is the nth parameter, cast to its SQL type by the query.  Its one value is the body; no row is 404. */
+    /* A read.  $n is the nth parameter, cast to its SQL type by the query.  Its one value is the body; no row is 404.
+     */
     const char *query;
+
+    const Operation *operation; /* in place of a query */
 
     Parameter parameters[DS_MAX_PARAMETERS];
 } Route;
@@ -54,5 +59,11 @@ extern const Route ds_run_reads[];
 extern const Route ds_status_reads[];
 extern const Route ds_process_reads[];
 extern const Route ds_backfill_reads[];
+
+/* Every table of routes, and then NULL. */
+extern const Route *const ds_route_tables[];
+
+extern int ds_count_parameters(const Route *route);
+extern bool ds_is_in_path(const Route *route, const Parameter *parameter);
 
 #endif

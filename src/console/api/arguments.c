@@ -1,0 +1,104 @@
+/* arguments.c: gathers a request's arguments, and refuses any that its route does not know. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "console/api/arguments.h"
+#include "console/api/failure.h"
+#include "console/api/path.h"
+#include "console/api/values.h"
+
+typedef enum Source
+{
+    FROM_PATH,
+    FROM_QUERY,
+} Source;
+
+/* The parameters that one part of a request may set. */
+typedef struct Accepted
+{
+    const char *noun;
+    const Parameter *parameters[DS_MAX_PARAMETERS];
+    int count;
+} Accepted;
+
+static Accepted
+accepted_from(const Route *route, Source source)
+{
+    Accepted accepted = {.noun = "query parameter"};
+
+    for (int i = 0; i < ds_count_parameters(route); i++)
+        if (ds_is_in_path(route, &route->parameters[i]) == (source == FROM_PATH))
+            accepted.parameters[accepted.count++] = &route->parameters[i];
+    return accepted;
+}
+
+static const Parameter *
+find_parameter(const Accepted *accepted, const char *name, Reply *refusal)
+{
+    Text hint = {0};
+
+    for (int i = 0; i < accepted->count; i++)
+        if (strcmp(accepted->parameters[i]->name, name) == 0)
+            return accepted->parameters[i];
+
+    for (int i = 0; i < accepted->count; i++)
+        ds_append_format(&hint, "%s%s", i == 0 ? "Valid ones are: " : ", ", accepted->parameters[i]->name);
+    ds_append(&hint, accepted->count > 0 ? "." : "This route takes none.");
+    *refusal = ds_reply_error(400, SQLSTATE_INVALID_PARAMETER_VALUE, hint.data, "unknown %s \"" EXCERPT "\"",
+                              accepted->noun, name);
+    free(hint.data);
+    return NULL;
+}
+
+static bool
+take_texts(const Route *route, Source source, const json_t *texts, json_t *arguments, Reply *refusal)
+{
+    Accepted accepted = accepted_from(route, source);
+    const char *name;
+    json_t *text;
+
+    json_object_foreach((json_t *) texts, name, text)
+    {
+        const Parameter *parameter = find_parameter(&accepted, name, refusal);
+
+        if (parameter == NULL)
+            return false;
+
+        json_t *value = ds_value_from_text(parameter->type, json_string_value(text));
+
+        json_object_set_new(arguments, name, value);
+        if (!ds_check_value(parameter, value, refusal))
+            return false;
+    }
+    return true;
+}
+
+static bool
+check_required(const Route *route, const json_t *arguments, Reply *refusal)
+{
+    for (int i = 0; i < ds_count_parameters(route); i++)
+    {
+        const Parameter *parameter = &route->parameters[i];
+
+        if (parameter->is_required && json_object_get(arguments, parameter->name) == NULL)
+        {
+            *refusal = ds_reply_error(400, SQLSTATE_INVALID_PARAMETER_VALUE, parameter->description,
+                                      "parameter \"%s\" is required", parameter->name);
+            return false;
+        }
+    }
+    return true;
+}
+
+bool
+ds_read_arguments(const Route *route, const ApiRequest *request, json_t *arguments, Reply *refusal)
+{
+    json_t *segments = json_object();
+    bool is_valid = ds_read_path(route->path, request->path, segments, refusal) &&
+                    take_texts(route, FROM_PATH, segments, arguments, refusal) &&
+                    take_texts(route, FROM_QUERY, request->query, arguments, refusal) &&
+                    check_required(route, arguments, refusal);
+
+    json_decref(segments);
+    return is_valid;
+}

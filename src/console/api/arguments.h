@@ -1,0 +1,10 @@
+/* arguments.h: what a request gives for a route's parameters. */
+#ifndef DS_CONSOLE_ARGUMENTS_H
+#define DS_CONSOLE_ARGUMENTS_H
+
+#include "console/api/route.h"
+
+/* Fills an object with the checked values, by name.  It has no member for a parameter that was left out. */
+extern bool ds_read_arguments(const Route *route, const ApiRequest *request, json_t *arguments, Reply *refusal);
+
+#endif
