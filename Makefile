@@ -33,6 +33,7 @@ clean:
 	rm -rf build
 endif
 
+include mk/pages.mk
 include mk/checks.mk
 include mk/variants.mk
 include mk/fuzz.mk

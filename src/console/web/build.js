@@ -1,6 +1,6 @@
-// Writes the four files that the console serves into the directory given: npm run build -- DIRECTORY
+// Writes the four files that the console serves, and notices.txt for packagers: npm run build -- DIRECTORY
 
-import { copyFileSync, readFileSync, readdirSync } from "node:fs";
+import { copyFileSync, readFileSync, readdirSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { build } from "esbuild";
 
@@ -30,3 +30,4 @@ await build({
 }).catch(() => process.exit(1));
 
 for (const file of ["index.html", "icon.svg"]) copyFileSync(file, join(directory, file));
+writeFileSync(join(directory, "notices.txt"), `${notices.join("\n\n")}\n`);
