@@ -4,6 +4,7 @@
 
 #include "console/api/arguments.h"
 #include "console/api/failure.h"
+#include "console/api/operation.h"
 #include "console/api/path.h"
 #include "console/api/read.h"
 
@@ -71,7 +72,7 @@ ds_api_answer(const ApiRequest *request, Database *database)
     Reply reply;
 
     if (ds_read_arguments(route, request, arguments, &reply))
-        reply = ds_answer_read(route, arguments, database);
+        reply = (route->operation != NULL ? ds_answer_operation : ds_answer_read)(route, arguments, database);
     json_decref(arguments);
     return reply;
 }

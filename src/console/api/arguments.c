@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "console/api/arguments.h"
+#include "console/api/body.h"
 #include "console/api/failure.h"
 #include "console/api/path.h"
 #include "console/api/values.h"
@@ -11,6 +12,7 @@ typedef enum Source
 {
     FROM_PATH,
     FROM_QUERY,
+    FROM_BODY,
 } Source;
 
 /* The parameters that one part of a request may set. */
@@ -24,8 +26,13 @@ typedef struct Accepted
 static Accepted
 accepted_from(const Route *route, Source source)
 {
-    Accepted accepted = {.noun = "query parameter"};
+    Accepted accepted = {.noun = source == FROM_BODY ? "body key" : "query parameter"};
 
+    if (route->operation != NULL && source == FROM_QUERY)
+    {
+        accepted.parameters[accepted.count++] = &ds_preview_parameter;
+        return accepted;
+    }
     for (int i = 0; i < ds_count_parameters(route); i++)
         if (ds_is_in_path(route, &route->parameters[i]) == (source == FROM_PATH))
             accepted.parameters[accepted.count++] = &route->parameters[i];
@@ -74,6 +81,47 @@ take_texts(const Route *route, Source source, const json_t *texts, json_t *argum
 }
 
 static bool
+take_members(const Route *route, const Body *body, json_t *arguments, Reply *refusal)
+{
+    Accepted accepted = accepted_from(route, FROM_BODY);
+    size_t objects = 0;
+    const char *name;
+    json_t *value;
+
+    json_object_foreach(body->members, name, value)
+    {
+        const Parameter *parameter = find_parameter(&accepted, name, refusal);
+
+        if (parameter == NULL)
+            return false;
+        if (json_is_null(value))
+            continue;
+        if (!ds_check_value(parameter, value, refusal))
+            return false;
+        json_object_set(arguments, name, json_is_object(value) ? json_array_get(body->object_texts, objects++) : value);
+    }
+    return true;
+}
+
+static bool
+take_body(const Route *route, const ApiRequest *request, json_t *arguments, Reply *refusal)
+{
+    bool is_document = route->operation->kind == OPERATION_IMPORT;
+    Body body;
+    bool is_valid = ds_read_body(request, is_document, &body, refusal);
+
+    if (is_valid && is_document)
+    {
+        json_object_set(arguments, route->parameters[0].name, json_array_get(body.object_texts, 0));
+        json_object_set(arguments, "process", json_object_get(body.members, "process"));
+    }
+    else if (is_valid)
+        is_valid = take_members(route, &body, arguments, refusal);
+    ds_free_body(&body);
+    return is_valid;
+}
+
+static bool
 check_required(const Route *route, const json_t *arguments, Reply *refusal)
 {
     for (int i = 0; i < ds_count_parameters(route); i++)
@@ -97,6 +145,7 @@ ds_read_arguments(const Route *route, const ApiRequest *request, json_t *argumen
     bool is_valid = ds_read_path(route->path, request->path, segments, refusal) &&
                     take_texts(route, FROM_PATH, segments, arguments, refusal) &&
                     take_texts(route, FROM_QUERY, request->query, arguments, refusal) &&
+                    (route->operation == NULL || take_body(route, request, arguments, refusal)) &&
                     check_required(route, arguments, refusal);
 
     json_decref(segments);

@@ -4,7 +4,10 @@
 
 #include "console/api/route.h"
 
-/* Fills an object with the checked values, by name.  It has no member for a parameter that was left out. */
+/*
+ * Fills an object with the checked values, by name.  It has no member for a parameter that was left out.  An object is
+ * there as its text, and a document comes with its "process".
+ */
 extern bool ds_read_arguments(const Route *route, const ApiRequest *request, json_t *arguments, Reply *refusal);
 
 #endif

@@ -3,7 +3,10 @@
 
 #include "console/api/route.h"
 
-const Route *const ds_route_tables[] = {ds_run_reads, ds_process_reads, ds_backfill_reads, ds_status_reads, NULL};
+const Route *const ds_route_tables[] = {ds_run_reads,    ds_process_reads, ds_backfill_reads,
+                                        ds_status_reads, ds_operations,    NULL};
+
+const Parameter ds_preview_parameter = {"preview", PARAMETER_BOOLEAN, "Answers with the SQL, and runs nothing."};
 
 int
 ds_count_parameters(const Route *route)

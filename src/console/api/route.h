@@ -30,11 +30,34 @@ typedef struct Parameter
     const char *description;
     bool is_required;
     const char *fallback; /* for one that is left out; NULL leaves that to the SQL */
-    long long minimum;    /* these two bound an integer, if the maximum is not 0 */
+    long long minimum;    /* these two bound an integer, or the length of a list, if the maximum is not 0 */
     long long maximum;
 } Parameter;
 
-typedef struct Operation Operation;
+typedef enum OperationKind
+{
+    OPERATION_CALL,
+    OPERATION_EACH_RUN, /* one call for each item of the first parameter, in one statement */
+    OPERATION_IMPORT,   /* the whole body is the first parameter */
+    OPERATION_PLAN,     /* the function returns rows, which are summed up */
+} OperationKind;
+
+/* One of the functions that a route may mean, and the parameters that choose it. */
+typedef struct Variant
+{
+    const char *function;
+    const char *parameters[2];
+} Variant;
+
+/* A call of a function in schema dsched.  The route's first parameter goes by position, and the others by name. */
+typedef struct Operation
+{
+    const char *function;
+    const Variant *variants; /* in place of a function; ends with a row of zeros */
+    OperationKind kind;
+    const char *result;     /* the field that gets the function's value, if it makes something */
+    const char *collection; /* the path under which that is found */
+} Operation;
 
 typedef struct Route
 {
@@ -42,7 +65,7 @@ typedef struct Route
     const char *path; /* whole, as in /api/v1/runs/{run_id} */
     const char *name; /* OpenAPI's operationId */
     const char *summary;
-    const char *schema;       /* of the answer, in schemas.json */
+    const char *schema;       /* the answer's type, as schemas.json writes one: Run, or Page<Run> */
     const char *content_type; /* NULL for JSON */
 
     /* A read.  $n is the nth parameter, cast to its SQL type by the query.  Its one value is the body; no row is 404.
@@ -59,6 +82,10 @@ extern const Route ds_run_reads[];
 extern const Route ds_status_reads[];
 extern const Route ds_process_reads[];
 extern const Route ds_backfill_reads[];
+extern const Route ds_operations[];
+
+/* In the query string of every operation. */
+extern const Parameter ds_preview_parameter;
 
 /* Every table of routes, and then NULL. */
 extern const Route *const ds_route_tables[];

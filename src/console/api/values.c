@@ -107,12 +107,15 @@ check_type(const Parameter *parameter, ParameterType type, const json_t *value, 
     if (has_type(value, type))
         return true;
 
-    char *shown = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    char *scalar = json_is_object(value) || json_is_array(value)
+                       ? NULL
+                       : json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    const char *shown = scalar != NULL ? scalar : json_is_array(value) ? "a list" : "an object";
 
     *refusal = ds_reply_error(400, SQLSTATE_INVALID_PARAMETER_VALUE, types[type].hint,
                               "%sparameter \"%s\" must be %s, not " EXCERPT,
                               type == parameter->type ? "" : "each item of ", parameter->name, types[type].noun, shown);
-    free(shown);
+    free(scalar);
     return false;
 }
 

@@ -284,12 +284,11 @@ export interface PlannedRun {
     schedule_time: Instant;
 }
 
-export interface Plan {
+export interface Plan extends Done {
     total: number;
     processes: PlannedProcess[];
     /** The first 1,000, in the order in which they would start. */
     runs: PlannedRun[];
-    sql: string;
 }
 
 export interface Worker {
@@ -354,9 +353,11 @@ export interface Overview {
     hours: Hour[];
 }
 
-/** Every operation answers with the SQL that it ran. With ?preview=true that is all, and nothing runs. */
+/** Every operation answers with the SQL that it ran. With ?preview=true the answer is a Done, and nothing runs. */
 export interface Done {
     sql: string;
+    /** The server's, such as that no master serves this database. */
+    warnings: string[];
 }
 
 export interface Started extends Done {
