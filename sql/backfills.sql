@@ -119,26 +119,33 @@ FROM dsched._backfill_status AS b;
 COMMENT ON VIEW dsched._backfill_state IS
     'Internal: each backfill''s state. With both failed and stopped runs, it is STOPPED only if it was told to stop.';
 
+-- The joins are outer, so that the planner drops them from a query that asks for no count.
 CREATE VIEW dsched._backfill_counts AS
 SELECT b.id, ended.succeeded + ended.failed + ended.stopped + rest.running + rest.pending AS total,
        ended.succeeded, ended.failed, ended.stopped, rest.running, rest.pending,
        CASE WHEN rest.running + rest.pending = 0 THEN ended.end_time END AS end_time
-FROM dsched.t_ds_backfill AS b,
-     LATERAL (SELECT count(*) FILTER (WHERE r.state = 7) AS succeeded, count(*) FILTER (WHERE r.state = 6) AS failed,
-                     count(*) FILTER (WHERE r.state = 5) AS stopped, max(r.end_time) AS end_time
-              FROM dsched.t_ds_process_instance AS r
-              WHERE r.backfill_id = b.id AND r.end_time IS NOT NULL) AS ended,
-     LATERAL (SELECT count(*) FILTER (WHERE r.gate NOT IN (1, 5)) AS running,
-                     count(*) FILTER (WHERE r.gate IN (1, 5)) AS pending
-              FROM dsched.t_ds_process_instance AS r
-              WHERE r.backfill_id = b.id AND r.end_time IS NULL) AS rest;
+FROM dsched.t_ds_backfill AS b
+LEFT JOIN LATERAL (SELECT count(*) FILTER (WHERE r.state = 7) AS succeeded,
+                          count(*) FILTER (WHERE r.state = 6) AS failed,
+                          count(*) FILTER (WHERE r.state = 5) AS stopped, max(r.end_time) AS end_time
+                   FROM dsched.t_ds_process_instance AS r
+                   WHERE r.backfill_id = b.id AND r.end_time IS NOT NULL) AS ended ON true
+LEFT JOIN LATERAL (SELECT count(*) FILTER (WHERE r.gate NOT IN (1, 5)) AS running,
+                          count(*) FILTER (WHERE r.gate IN (1, 5)) AS pending
+                   FROM dsched.t_ds_process_instance AS r
+                   WHERE r.backfill_id = b.id AND r.end_time IS NULL) AS rest ON true;
 
 COMMENT ON VIEW dsched._backfill_counts IS 'Internal: each backfill''s runs, counted.';
 
 CREATE VIEW dsched.backfills WITH (security_barrier) AS
 SELECT b.id AS backfill_id, p.process, s.state, n.total, n.succeeded, n.failed, n.stopped, n.running, n.pending,
        b.parallelism, b.newest_first, b.downstream, b.on_failure, b.submit_time, n.end_time,
-       b.executor_name AS started_by
+       b.executor_name AS started_by,
+       ARRAY(SELECT q.process
+             FROM dsched.t_ds_backfill_process AS m
+             JOIN dsched._readable_processes AS q ON q.code = m.process_definition_code
+             WHERE m.backfill_id = b.id
+             ORDER BY 1) AS processes
 FROM dsched._readable_processes AS p
 JOIN dsched.t_ds_backfill AS b ON b.process_definition_code = p.code
 JOIN dsched._backfill_state AS s ON s.id = b.id

@@ -18,6 +18,18 @@ COMMENT ON TABLE dsched.t_ds_first_pruned_run IS
 
 SELECT pg_extension_config_dump('dsched.t_ds_first_pruned_run', '');
 
+CREATE TABLE dsched.t_ds_last_pruned_time (
+    process_definition_code bigint NOT NULL,
+    schedule_time           timestamptz NOT NULL,
+    process_instance_id     bigint NOT NULL,
+    CONSTRAINT t_ds_last_pruned_time_pkey PRIMARY KEY (process_definition_code, schedule_time, process_instance_id)
+);
+
+COMMENT ON TABLE dsched.t_ds_last_pruned_time IS
+    'How far pruning has reached in each process, so that a fire time whose run was removed does not seem missed.';
+
+SELECT pg_extension_config_dump('dsched.t_ds_last_pruned_time', '');
+
 CREATE TABLE dsched.t_ds_pruned_run (
     process_instance_id bigint NOT NULL,
     CONSTRAINT t_ds_pruned_run_pkey PRIMARY KEY (process_instance_id)

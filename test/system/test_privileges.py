@@ -17,6 +17,7 @@ FUNCTIONS = {
     "any_of": (ANYONE, ITEM),
     "backfill": (OPERATE, DAYS),
     "backfill_at": (OPERATE, "'sales/p', ARRAY[now()]"),
+    "backfill_calendar": (READ, "{failed_backfill}"),
     "backfill_days": (OPERATE, "'sales/p', ARRAY[date '2025-02-01']"),
     "branch": (ANYONE, "'true', ARRAY['a']"),
     "check_dependency": (READ, f"{ITEM}, now()"),
@@ -59,6 +60,7 @@ FUNCTIONS = {
     "grant_project": (ADMIN, "'sales', 'outsider', 'read'"),
     "grant_use": (ADMIN, "'task_group', 'sales_group', 'outsider'"),
     "graph": (READ, "'sales/p'"),
+    "grid": (READ, "'sales/p'"),
     "health": (ANYONE, ""),
     "http": (ANYONE, "'http://127.0.0.1/'"),
     "import_dolphinscheduler": (DEFINE, "'[]', 'sales'"),
@@ -109,6 +111,7 @@ VIEWS = {
     "backfills": READ,
     "datasources": DEFINE,  # only because sales() grants the definer its use
     "masters": ANYONE,
+    "process_links": READ,
     "process_versions": READ,
     "processes": READ,
     "project_grants": READ,
@@ -122,6 +125,7 @@ VIEWS = {
     "task_groups": DEFINE,  # only because sales() grants the definer its use
     "task_runs": READ,
     "task_stats": READ,
+    "task_versions": READ,
     "tasks": READ,
     "tenants": DEFINE,  # likewise
     "use_grants": DEFINE,  # likewise
@@ -164,6 +168,7 @@ def sales(db, make_hook, make_worker, postgresql):
     ids["failed_backfill"] = definer.call("backfill", "sales/p", "2025-01-01", "2025-01-01")
     definer.execute("CALL dsched.wait_backfill(%s)", ids["failed_backfill"])
     definer.define("sales/idle", task("a", sql("SELECT 1"), delay="1 day"))
+    definer.define("sales/reader", task("a", {"type": "depends_on", "process": "sales/idle"}))
     definer.call("schedule_process", "sales/idle", "@yearly")
     ids["running_backfill"] = definer.call("backfill_at", "sales/idle", ["2024-01-01"])
     with definer.connection.transaction():

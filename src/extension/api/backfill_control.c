@@ -8,6 +8,7 @@
 
 #include "miscadmin.h"
 
+#include "extension/api/backfill_control.h"
 #include "extension/api/start.h"
 #include "extension/api/waiting.h"
 #include "extension/backfill/admission.h"
@@ -25,6 +26,7 @@
 typedef struct BackfillRef
 {
     int64 id;
+    ProcessRef process;
     char *state;
     bool is_unfinished;
     bool is_stopping; /* it is unfinished, and has been told to stop */
@@ -86,11 +88,17 @@ find_backfill(Oid caller, int64 id, AccessLevel needed)
                 errhint("The view dsched.backfills lists the backfills that you can see."));
     ds_require_level(&process, level, needed);
 
-    BackfillRef backfill = {.id = id, .state = ds_column_text(row, 1)};
+    BackfillRef backfill = {.id = id, .process = process, .state = ds_column_text(row, 1)};
 
     backfill.is_unfinished = strcmp(backfill.state, "RUNNING") == 0 || strcmp(backfill.state, "PAUSED") == 0;
     backfill.is_stopping = backfill.is_unfinished && ds_column_bool(row, 2);
     return backfill;
+}
+
+ProcessRef
+ds_find_backfill_process(Oid caller, int64 backfill_id)
+{
+    return find_backfill(caller, backfill_id, ACCESS_READ).process;
 }
 
 /* Returns a List of ProcessRef: every process that the backfill has runs of, all of which the caller may operate. */

@@ -41,6 +41,7 @@ static Statement deletions[] = {
      .types = {INT8OID}},
     {.sql = "DELETE FROM dsched.t_ds_schedule_skip WHERE process_definition_code = $1", .types = {INT8OID}},
     {.sql = "DELETE FROM dsched.t_ds_first_pruned_run WHERE process_definition_code = $1", .types = {INT8OID}},
+    {.sql = "DELETE FROM dsched.t_ds_last_pruned_time WHERE process_definition_code = $1", .types = {INT8OID}},
     {.sql = "DELETE FROM dsched.t_ds_process_reference WHERE process_definition_code = $1", .types = {INT8OID}},
     {.sql = "DELETE FROM dsched.t_ds_process_definition WHERE code = $1", .types = {INT8OID}},
 };

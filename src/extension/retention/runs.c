@@ -20,14 +20,20 @@ static Statement select_runs = {
     "WHERE end_time < $1 AND (end_time, id) > ($2, $3) ORDER BY 1, 2 LIMIT " CppAsString2(PAGE_ROWS),
     {TIMESTAMPTZOID, TIMESTAMPTZOID, INT8OID}};
 
-/* The first row of each process is its earliest run that had started, if any had. */
+/*
+ * The first row of each process is its earliest run that had started, if any had.  The last column is how far the
+ * process has lost its history; a run that was made ahead of its time takes none of the future with it.
+ */
 static Statement delete_runs = {
     "WITH gone AS ("
     "    DELETE FROM dsched.t_ds_process_instance WHERE ctid = ANY (ARRAY("
     "        SELECT ctid FROM dsched.t_ds_process_instance AS r "
     "        WHERE id = ANY ($1) AND (end_time < $2) IS TRUE AND " IS_FREE " FOR UPDATE SKIP LOCKED)) "
-    "    RETURNING id, process_definition_code, schedule_time, start_time IS NOT NULL AND dry_run = 0 AS has_started) "
-    "SELECT process_definition_code, schedule_time, id, has_started FROM gone ORDER BY 1, 4 DESC, 2",
+    "    RETURNING id, process_definition_code, schedule_time, start_time IS NOT NULL AND dry_run = 0 AS has_started, "
+    "        CASE dry_run WHEN 0 THEN least(schedule_time, end_time) END AS reach) "
+    "SELECT process_definition_code, schedule_time, id, has_started, "
+    "    max(reach) OVER (PARTITION BY process_definition_code) "
+    "FROM gone ORDER BY 1, 4 DESC, 2",
     {INT8ARRAYOID, TIMESTAMPTZOID}};
 
 static Statement note_first_run = {
@@ -36,6 +42,14 @@ static Statement note_first_run = {
     "    FOR UPDATE SKIP LOCKED))) "
     "INSERT INTO dsched.t_ds_first_pruned_run SELECT $1, $2, $3 WHERE NOT EXISTS ("
     "    SELECT FROM dsched.t_ds_first_pruned_run WHERE process_definition_code = $1 AND schedule_time <= $2)",
+    {INT8OID, TIMESTAMPTZOID, INT8OID}};
+
+static Statement note_last_time = {
+    "WITH earlier AS (DELETE FROM dsched.t_ds_last_pruned_time WHERE ctid = ANY (ARRAY("
+    "    SELECT ctid FROM dsched.t_ds_last_pruned_time WHERE process_definition_code = $1 AND schedule_time < $2 "
+    "    FOR UPDATE SKIP LOCKED))) "
+    "INSERT INTO dsched.t_ds_last_pruned_time SELECT $1, $2, $3 WHERE NOT EXISTS ("
+    "    SELECT FROM dsched.t_ds_last_pruned_time WHERE process_definition_code = $1 AND schedule_time >= $2)",
     {INT8OID, TIMESTAMPTZOID, INT8OID}};
 
 static Statement select_skips = {
@@ -85,6 +99,8 @@ remove_runs(const int64 *ids, int count, const SweepCall *call)
     {
         if (ds_column_int(run, 0) != last_code && ds_column_bool(run, 3))
             ds_query(&note_first_run, ds_column(run, 0), ds_column(run, 1), ds_column(run, 2));
+        if (ds_column_int(run, 0) != last_code && !ds_column(run, 4).isnull)
+            ds_query(&note_last_time, ds_column(run, 0), ds_column(run, 4), ds_column(run, 2));
         last_code = ds_column_int(run, 0);
         gone_ids[run.index] = ds_column_int(run, 2);
     }

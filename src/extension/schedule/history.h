@@ -5,6 +5,9 @@
 #include "core/cron_history.h"
 #include "extension/storage/sql.h"
 
+/* How late a fire time may be without counting as missed, so that a master's restart misses nothing. */
+#define FIRING_GRACE MICROS_PER_MINUTE
+
 /* Raises invalid_parameter_value, with the field and the cause. */
 extern Cron ds_read_cron(const char *text);
 

@@ -12,9 +12,6 @@
 #include "extension/schedule/history.h"
 #include "extension/shared/notices.h"
 
-/* How late a fire time may be without counting as missed, so that a master's restart misses nothing. */
-#define GRACE MICROS_PER_MINUTE
-
 /* Of a stretch of fire times that is skipped, only the last ones are held to their deadlines. */
 #define MAX_SKIPPED_DEADLINES 100
 
@@ -269,7 +266,7 @@ advance_all(const DutyCall *call, Rows due)
 {
     Round round = {
         .now = call->now,
-        .missed_before = Min(call->now, Max(call->awake_since, call->now - GRACE)),
+        .missed_before = Min(call->now, Max(call->awake_since, call->now - FIRING_GRACE)),
         .runs_per_cursor = PASS_BUDGET / due.count,
         .runs = ds_batch_begin(&insert_runs),
         .skips = ds_batch_begin(&insert_skips),

@@ -1,0 +1,52 @@
+/* backfill_calendar.c: dsched.backfill_calendar(), which counts as the view dsched.backfills does, but by day. */
+#include "postgres.h"
+
+#include "funcapi.h"
+#include "utils/guc.h"
+
+#include "extension/api/backfill_control.h"
+#include "extension/naming/arguments.h"
+#include "extension/storage/sql.h"
+
+/* Each half has an index.  OFFSET 0 keeps the planner from the process's whole history. */
+#define RUNS_THAT_HAVE(end_time)                                                                                       \
+    "(SELECT id, process_definition_code, schedule_time, state, gate, end_time FROM dsched.t_ds_process_instance "     \
+    " WHERE backfill_id = $1 AND " end_time " OFFSET 0) "
+
+/* clang-format off */
+static Statement select_days = {
+    "SELECT schedule_time::date, count(*), count(*) FILTER (WHERE state = 7), count(*) FILTER (WHERE state = 6), "
+    "    count(*) FILTER (WHERE state = 5), count(*) FILTER (WHERE end_time IS NULL AND gate NOT IN (1, 5)), "
+    "    count(*) FILTER (WHERE end_time IS NULL AND gate IN (1, 5)), CASE count(*) WHEN 1 THEN min(id) END "
+    "FROM (" RUNS_THAT_HAVE("end_time IS NULL") "UNION ALL " RUNS_THAT_HAVE("end_time IS NOT NULL") ") AS r "
+    "WHERE process_definition_code = $2 GROUP BY 1 ORDER BY 1",
+    {INT8OID, INT8OID}};
+/* clang-format on */
+
+PG_FUNCTION_INFO_V1(ds_sql_backfill_calendar);
+
+Datum
+ds_sql_backfill_calendar(PG_FUNCTION_ARGS)
+{
+    ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+    int64 backfill_id = DatumGetInt64(ds_required_arg(fcinfo, 0, "backfill_id"));
+    const char *name = ds_optional_text(fcinfo, 1);
+
+    InitMaterializedSRF(fcinfo, 0);
+
+    StorageSession session = ds_storage_open();
+    ProcessRef process = ds_find_backfill_process(session.caller, backfill_id);
+
+    if (name != NULL)
+        process = ds_find_process(session.caller, name, ACCESS_READ, PROCESS_UNLOCKED);
+
+    /* Until storage is closed.  AT TIME ZONE would take a zone such as CET for the abbreviation, with no summer. */
+    set_config_option("timezone", process.time_zone, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+
+    Rows days = ds_read(&select_days, ds_int8(backfill_id), ds_int8(process.code));
+
+    ds_foreach_row (day, days)
+        tuplestore_puttuple(result->setResult, days.table->vals[day.index]);
+    ds_storage_close(session);
+    return (Datum) 0;
+}
