@@ -17,12 +17,14 @@ COMMENT ON FUNCTION dsched.missing_runs(text, date, date) IS
     'The past fire times of these days, or the midnights where there was no schedule, that have no success.';
 
 CREATE FUNCTION dsched.why_waiting(run_id bigint)
-RETURNS TABLE (task text, reason text, detail text)
+RETURNS TABLE (task text, reason text, detail text, is_root_cause boolean, cause_process text, cause_run_id bigint,
+               cause_task text, cause_schedule_time timestamptz)
 LANGUAGE c VOLATILE ROWS 10
 AS 'MODULE_PATHNAME', 'ds_sql_why_waiting';
 
 COMMENT ON FUNCTION dsched.why_waiting(bigint) IS
-    'What holds up a run, followed through the runs that it awaits. "task" is NULL for the run as a whole.';
+    'What holds up a run, followed through the runs that it awaits. "task" is NULL for the run as a whole. '
+    'The columns named "cause" say where to look.';
 
 CREATE FUNCTION dsched.show_run(run_id bigint)
 RETURNS SETOF text

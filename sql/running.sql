@@ -96,3 +96,12 @@ AS 'MODULE_PATHNAME', 'ds_sql_follow_log';
 
 COMMENT ON FUNCTION dsched.follow_log IS
     'The whole lines of an attempt''s log from an offset on, each with the offset from which to read on after it.';
+
+CREATE FUNCTION dsched.read_log(run_id bigint, task text, attempt int DEFAULT NULL, byte_offset bigint DEFAULT 0,
+                                max_bytes int DEFAULT 262144, OUT attempt int, OUT content text, OUT next_offset bigint,
+                                OUT has_more boolean, OUT is_complete boolean)
+LANGUAGE c VOLATILE
+AS 'MODULE_PATHNAME', 'ds_sql_read_log';
+
+COMMENT ON FUNCTION dsched.read_log IS
+    'A piece of an attempt''s log, and where to read on. A negative offset counts from the end.';

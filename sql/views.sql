@@ -86,7 +86,13 @@ SELECT r.id AS run_id, p.process, r.process_definition_version AS version, dsche
        r.schedule_time, r.command_start_time AS submit_time, r.start_time, r.end_time,
        r.end_time - r.start_time AS duration, r.start_params AS params, r.backfill_id,
        r.parent_process_instance_id AS parent_run_id, r.executor_name AS started_by, r.error, r.time_zone,
-       r.dry_run = 1 AS dry_run
+       r.dry_run = 1 AS dry_run,
+       CASE WHEN r.task_codes IS NOT NULL THEN
+           ARRAY(SELECT DISTINCT t.name COLLATE "default"
+                 FROM dsched.t_ds_task_definition_log AS t
+                 WHERE t.process_definition_code = p.code AND t.code IN (SELECT unnest(r.task_codes))
+                 ORDER BY 1)
+       END AS tasks
 FROM dsched._readable_processes AS p
 JOIN dsched.t_ds_process_instance AS r ON r.process_definition_code = p.code;
 

@@ -23,7 +23,7 @@ BEGIN
         PERFORM pg_sleep(0.01);
     END LOOP;
 END $$;
-SELECT * FROM why_waiting(:tuesday) ORDER BY task;
+SELECT task, reason, detail FROM why_waiting(:tuesday) ORDER BY task;
 SELECT t.task, e.start_time, e.end_time, e.result, e.reason
 FROM tasks AS t, explain_dependency(t.action, '2023-07-04 02:00') AS e
 WHERE t.task_type = 'DEPENDENT'

@@ -3,7 +3,7 @@
 import psycopg
 import pytest
 
-from harness import sql, task
+from harness import sql, task, wait_until
 
 ANYONE, READ, OPERATE, DEFINE, ADMIN = range(5)
 ROLES = {"outsider": ANYONE, "reader": READ, "operator": OPERATE, "definer": DEFINE, "postgres": ADMIN}
@@ -65,6 +65,7 @@ FUNCTIONS = {
     "http": (ANYONE, "'http://127.0.0.1/'"),
     "import_dolphinscheduler": (DEFINE, "'[]', 'sales'"),
     "import_process": (DEFINE, "dsched.export_process('sales/p')"),
+    "list_runs": (READ, "'sales/p'"),
     "mark_success": (OPERATE, "'sales/p', now()"),
     "missing_runs": (READ, DAYS),
     "next_fire_times": (ANYONE, "'@daily'"),
@@ -72,6 +73,7 @@ FUNCTIONS = {
     "pause_run": (OPERATE, "{paused_run}"),
     "plan_backfill": (OPERATE, DAYS),
     "prune_history": (ADMIN, ""),
+    "read_log": (READ, "{failed_run}, 'b'"),
     "rerun": (OPERATE, "{failed_run}"),
     "resume_backfill": (OPERATE, "{paused_backfill}"),
     "resume_run": (OPERATE, "{paused_run}"),
@@ -105,12 +107,15 @@ FUNCTIONS = {
 
 # The lowest level that sees a row which names "sales".  A view for ANYONE need only have a row.
 VIEWS = {
+    "active_runs": READ,
     "alert_channels": DEFINE,  # only because sales() grants the definer the use of its group
     "alert_groups": DEFINE,  # likewise
     "alerts": READ,
     "backfills": READ,
     "datasources": DEFINE,  # only because sales() grants the definer its use
+    "late_runs": READ,
     "masters": ANYONE,
+    "pending_commands": READ,
     "process_links": READ,
     "process_versions": READ,
     "processes": READ,
@@ -122,6 +127,7 @@ VIEWS = {
     "resources": READ,
     "secrets": READ,
     "skipped_fire_times": READ,
+    "state_counts": ANYONE,  # test_console_status.py checks whose runs it counts
     "task_groups": DEFINE,  # only because sales() grants the definer its use
     "task_runs": READ,
     "task_stats": READ,
@@ -167,7 +173,7 @@ def sales(db, make_hook, make_worker, postgresql):
     ids["address"] = worker.address
     ids["failed_backfill"] = definer.call("backfill", "sales/p", "2025-01-01", "2025-01-01")
     definer.execute("CALL dsched.wait_backfill(%s)", ids["failed_backfill"])
-    definer.define("sales/idle", task("a", sql("SELECT 1"), delay="1 day"))
+    definer.define("sales/idle", task("a", sql("SELECT 1"), delay="1 day"), warn_after="1 ms")
     definer.define("sales/reader", task("a", {"type": "depends_on", "process": "sales/idle"}))
     definer.call("schedule_process", "sales/idle", "@yearly")
     ids["running_backfill"] = definer.call("backfill_at", "sales/idle", ["2024-01-01"])
@@ -231,11 +237,14 @@ def test_each_function_takes_its_level(db, sales):
 
 
 def test_each_view_shows_what_the_level_allows(db, sales):
+    wait_until(lambda: db.rows("TABLE dsched.late_runs"), "a late run")
     wrong = []
-    for role, level in ROLES.items():
-        session = db.connect(role)
-        for name, needed in VIEWS.items():
-            rows = session.column(f"SELECT v::text FROM dsched.{name} AS v")
-            if any("sales" in row or needed == ANYONE for row in rows) != (level >= needed):
-                wrong.append((name, role, rows))
+    with db.connection.transaction(force_rollback=True):
+        db.start("sales/p")  # its command is pending only while it is not committed
+        for role, level in ROLES.items():
+            db.execute(f"SET LOCAL ROLE {role}")
+            for name, needed in VIEWS.items():
+                rows = db.column(f"SELECT v::text FROM dsched.{name} AS v")
+                if any("sales" in row or needed == ANYONE for row in rows) != (level >= needed):
+                    wrong.append((name, role, rows))
     assert wrong == []

@@ -41,6 +41,12 @@ static Statement select_process_by_code = {
 
 static Statement select_all_processes = {.sql = "SELECT " PROCESS_COLUMNS " FROM " PROCESS_TABLES};
 
+/* The rule's inputs alone, with the grants gathered once for each project. */
+static Statement select_process_access = {
+    .sql = "SELECT p.code, j.name, j.grants, p.owner, p.owner_name "
+           "FROM (SELECT code, name, " GRANTS " AS grants FROM dsched.t_ds_project AS j OFFSET 0) AS j, "
+           "LATERAL (SELECT * FROM dsched.t_ds_process_definition WHERE project_code = j.code OFFSET 0) AS p"};
+
 static Statement select_run = {
     .sql = "SELECT " PROCESS_COLUMNS ", r.process_definition_version, r.state FROM " PROCESS_TABLES
            " JOIN dsched.t_ds_process_instance AS r ON r.process_definition_code = p.code WHERE r.id = $1",
@@ -201,6 +207,21 @@ AccessLevel
 ds_look_up_process_by_code(Oid role, int64 code, ProcessRef *process)
 {
     return read_if_readable(role, ds_query(&select_process_by_code, ds_int8(code)), process);
+}
+
+int64 *
+ds_readable_process_codes(Oid role, int *count)
+{
+    Rows processes = ds_execute(&select_process_access, NULL);
+    int64 *codes = palloc(sizeof(int64) * processes.count);
+
+    *count = 0;
+    ds_foreach_row (row, processes)
+        if (access_level(role, ds_column_text(row, 1), ds_column(row, 2).value, (Oid) ds_column_int(row, 3),
+                         ds_column_text(row, 4)) >= ACCESS_READ)
+            codes[(*count)++] = ds_column_int(row, 0);
+    ds_free_rows(processes);
+    return codes;
 }
 
 /*

@@ -39,12 +39,22 @@ typedef struct Waiter
     TimestampTz due_time;
 } Waiter;
 
+/* Where to look for what ends a hold.  All is unset if the reader may not read it. */
+typedef struct Cause
+{
+    const char *process;
+    int64 run_id; /* 0 if what is awaited has no run yet */
+    const char *task;
+    TimestampTz schedule_time; /* or NO_TIME */
+} Cause;
+
 typedef struct Hold
 {
     const char *reason;       /* a short phrase; NULL for a hold that only leads on to another run */
     const char *detail;       /* sentences, with names and the cure */
     int64 awaited_run_id;     /* the run that has to get on for the hold to end, or 0 */
     const char *awaited_task; /* NULL for all of that run */
+    const Cause *cause;       /* NULL for the awaited run, or if there is none, for the waiter itself */
 } Hold;
 
 static inline Hold *
@@ -53,6 +63,23 @@ ds_hold(const char *reason, const char *detail)
     Hold *hold = palloc(sizeof(Hold));
 
     *hold = (Hold){reason, detail};
+    return hold;
+}
+
+static inline Cause
+ds_own_cause(const Waiter *waiter)
+{
+    return (Cause){waiter->run->process, waiter->run->id, waiter->task, waiter->run->schedule_time};
+}
+
+/* The subject names the attempt. */
+static inline Hold *
+ds_hidden_hold(const char *reason, const char *subject)
+{
+    static const Cause hidden = {.schedule_time = NO_TIME};
+    Hold *hold = ds_hold(reason, psprintf("%s waits for a process that you may not read.", subject));
+
+    hold->cause = &hidden;
     return hold;
 }
 

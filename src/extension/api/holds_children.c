@@ -22,7 +22,7 @@ ds_child_holds(const Waiter *attempt, const char *subject)
         return NIL;
     if (ds_look_up_process_by_code(attempt->run->reader, ds_column_int(ds_first_row(children), 1), &process) ==
         ACCESS_NONE)
-        return list_make1(ds_hold("child run", psprintf("%s waits for a process that you may not read.", subject)));
+        return list_make1(ds_hidden_hold("child run", subject));
     ds_foreach_row (row, children)
     {
         int64 run_id = ds_column_int(row, 0);

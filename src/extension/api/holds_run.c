@@ -39,7 +39,7 @@ static Statement select_turn_holders = {
     "AND process_definition_code = $1 ORDER BY backfill_id IS NOT NULL, id",
     {INT8OID}};
 
-/* One row, which leads on to each of the runs. */
+/* One row, which names the first of the runs as its cause, and leads on to each. */
 static List *
 hold_behind(Rows runs, const char *reason, const char *detail)
 {
@@ -47,10 +47,9 @@ hold_behind(Rows runs, const char *reason, const char *detail)
 
     ds_foreach_row (row, runs)
     {
-        Hold *lead = ds_hold(NULL, NULL);
-
-        lead->awaited_run_id = ds_column_int(row, 0);
-        holds = lappend(holds, lead);
+        if (row.index > 0)
+            holds = lappend(holds, ds_hold(NULL, NULL));
+        ((Hold *) llast(holds))->awaited_run_id = ds_column_int(row, 0);
     }
     ds_free_rows(runs);
     return holds;

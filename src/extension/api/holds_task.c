@@ -54,7 +54,7 @@ not_due(const Waiter *attempt, const char *subject)
 }
 
 static Hold *
-hold_of_period(const Waiter *attempt, const char *subject, const PeriodExplanation *period)
+hold_of_period(const Waiter *attempt, const char *subject, const PeriodExplanation *period, const char *process)
 {
     StringInfo detail = makeStringInfo();
 
@@ -74,6 +74,13 @@ hold_of_period(const Waiter *attempt, const char *subject, const PeriodExplanati
 
     hold->awaited_run_id = period->run_id;
     hold->awaited_task = period->task;
+    if (period->run_id == 0)
+    {
+        Cause *cause = palloc(sizeof(Cause));
+
+        *cause = (Cause){process, 0, period->task, period->fire_time != NO_TIME ? period->fire_time : period->from};
+        hold->cause = cause;
+    }
     return hold;
 }
 
@@ -116,12 +123,11 @@ dependency(const Waiter *attempt, const char *subject)
             readable = ds_look_up_process_by_code(run->reader, looked_up, &upstream) != ACCESS_NONE;
         }
         if (readable)
-            holds = lappend(holds, hold_of_period(attempt, subject, period));
+            holds = lappend(holds, hold_of_period(attempt, subject, period, upstream.name));
         has_hidden |= !readable;
     }
     if (has_hidden)
-        holds =
-            lappend(holds, ds_hold("dependency", psprintf("%s waits for a process that you may not read.", subject)));
+        holds = lappend(holds, ds_hidden_hold("dependency", subject));
     return holds;
 }
 

@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "funcapi.h"
+#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "utils/tuplestore.h"
 
@@ -14,6 +15,10 @@
 #include "protocol/message.h"
 
 #define CHUNKS_PER_READ 32
+
+/* The bounds of read_log()'s max_bytes.  The least holds any character, so that a reader always gets on. */
+#define MIN_PIECE_BYTES 4
+#define MAX_PIECE_BYTES (64 * 1024 * 1024)
 
 /* A task of the run's version, or one that the run attempted in an earlier version. */
 static Statement select_task = {
@@ -57,6 +62,29 @@ static Statement select_resumption = {
            "        ORDER BY byte_offset DESC LIMIT 1),"
            "       (SELECT end_time IS NOT NULL FROM dsched.t_ds_task_instance WHERE id = $1)",
     .types = {INT8OID, INT8OID},
+};
+
+/* The attempt with this id, or else the latest. */
+static Statement select_to_read = {
+    .sql = "SELECT id, attempt, end_time IS NOT NULL FROM dsched.t_ds_task_instance "
+           "WHERE process_instance_id = $1 AND task_code = $2 ORDER BY id = $3 DESC, attempt DESC LIMIT 1",
+    .types = {INT8OID, INT8OID, INT8OID},
+};
+
+/* $2 is how far chunks may overlap. */
+static Statement select_size = {
+    .sql = "SELECT max(byte_offset + length(data)) FROM dsched.t_ds_task_log WHERE task_instance_id = $1 "
+           "AND byte_offset >= (SELECT byte_offset - $2 FROM dsched.t_ds_task_log WHERE task_instance_id = $1"
+           "                    ORDER BY byte_offset DESC LIMIT 1)",
+    .types = {INT8OID, INT8OID},
+};
+
+/* In the chunks that begin from $2 to $4, the offset past the first newline from $3 on. */
+static Statement select_line_start = {
+    .sql = "SELECT min(start + nullif(position(bytea '\\x0a' IN substr(data, (start - byte_offset + 1)::int)), 0)) "
+           "FROM dsched.t_ds_task_log, greatest(byte_offset, $3) AS start "
+           "WHERE task_instance_id = $1 AND byte_offset BETWEEN $2 AND $4 AND byte_offset + length(data) > $3",
+    .types = {INT8OID, INT8OID, INT8OID, INT8OID},
 };
 
 static int64
@@ -103,11 +131,25 @@ find_numbered_attempt(const RunRef *run, const char *task, int attempt)
     return id;
 }
 
+/* Chunks that a worker sent again may overlap, by at most one message. */
+static Row
+find_resumption(int64 attempt_id, int64 position)
+{
+    return ds_first_row(
+        ds_query(&select_resumption, ds_int8(attempt_id), ds_int8(position - (int64) DS_MAX_LOG_BYTES)));
+}
+
 typedef struct LogReader
 {
-    ReturnSetInfo *result;
     LineDecoder *decoder;
+    int64 limit; /* reading stops here */
+    bool may_be_mid_character;
     int64 position; /* past the bytes that the decoder has been given, so past the line when it returns one */
+
+    /* Lines go to the one or the other. */
+    ReturnSetInfo *result;
+    StringInfo piece;
+    int64 piece_end;
 } LogReader;
 
 static void
@@ -126,10 +168,14 @@ static void
 decode_chunk(LogReader *reader, int64 offset, Datum data)
 {
     bytea *bytes = DatumGetByteaPCopy(data);
-    int64 end = offset + VARSIZE(bytes) - VARHDRSZ;
+    int64 end = Min(offset + VARSIZE(bytes) - VARHDRSZ, reader->limit);
 
     if (offset > reader->position)
         note_gap(reader, offset);
+    for (int i = 1; reader->may_be_mid_character && i < MAX_MULTIBYTE_CHAR_LEN && reader->position < end; i++)
+        if ((VARDATA(bytes)[reader->position - offset] & 0xC0) == 0x80)
+            reader->position++;
+    reader->may_be_mid_character = false;
     while (reader->position < end)
     {
         const char *start = VARDATA(bytes) + (reader->position - offset);
@@ -154,11 +200,13 @@ decode_log(LogReader *reader, int64 attempt_id, int64 offset)
         ds_foreach_row (chunk, chunks)
         {
             CHECK_FOR_INTERRUPTS();
+            if (reader->position >= reader->limit)
+                break;
             offset = ds_column_int(chunk, 0);
             decode_chunk(reader, offset, ds_column(chunk, 1).value);
         }
         ds_free_rows(chunks);
-    } while (chunks.count == CHUNKS_PER_READ);
+    } while (chunks.count == CHUNKS_PER_READ && reader->position < reader->limit);
 }
 
 /* task_log() has only the first column. */
@@ -190,7 +238,7 @@ ds_sql_task_log(PG_FUNCTION_ARGS)
 
     if (attempt_id != 0)
     {
-        LogReader reader = {.result = (ReturnSetInfo *) fcinfo->resultinfo};
+        LogReader reader = {.result = (ReturnSetInfo *) fcinfo->resultinfo, .limit = PG_INT64_MAX};
 
         reader.decoder = ds_line_decoder_create(return_line, &reader);
         decode_log(&reader, attempt_id, -1);
@@ -211,6 +259,7 @@ ds_sql_follow_log(PG_FUNCTION_ARGS)
     LogReader reader = {
         .result = (ReturnSetInfo *) fcinfo->resultinfo,
         .position = DatumGetInt64(ds_required_arg(fcinfo, 3, "byte_offset")),
+        .limit = PG_INT64_MAX,
     };
 
     if (reader.position < 0)
@@ -221,11 +270,8 @@ ds_sql_follow_log(PG_FUNCTION_ARGS)
     RunRef run = ds_find_run(session.caller, run_id, ACCESS_READ);
     int64 attempt_id = find_numbered_attempt(&run, task, attempt);
 
-    /* Chunks that a worker sent again may overlap, by at most one message. */
-    int64 earliest = reader.position - (int64) DS_MAX_LOG_BYTES;
-
     /* This is read before the chunks, so that if the attempt has ended, they are all there. */
-    Row resumption = ds_first_row(ds_query(&select_resumption, ds_int8(attempt_id), ds_int8(earliest)));
+    Row resumption = find_resumption(attempt_id, reader.position);
 
     reader.decoder = ds_line_decoder_create(return_line, &reader);
     decode_log(&reader, attempt_id, ds_column_int(resumption, 0) - 1);
@@ -233,4 +279,124 @@ ds_sql_follow_log(PG_FUNCTION_ARGS)
         ds_line_decoder_flush(reader.decoder);
     ds_storage_close(session);
     return (Datum) 0;
+}
+
+typedef struct LoggedAttempt
+{
+    int64 id; /* 0 if the task has none yet */
+    int number;
+    bool has_ended;
+} LoggedAttempt;
+
+static LoggedAttempt
+read_attempt(const RunRef *run, int64 task_code, int64 wanted_id)
+{
+    Rows found = ds_query(&select_to_read, ds_int8(run->id), ds_int8(task_code), ds_int8(wanted_id));
+    Row row = ds_first_row(found);
+
+    if (found.count == 0)
+        return (LoggedAttempt){.number = 1};
+    return (LoggedAttempt){ds_column_int(row, 0), (int) ds_column_int(row, 1), ds_column_bool(row, 2)};
+}
+
+static void
+append_line(void *context, const char *line, int length)
+{
+    LogReader *reader = context;
+
+    appendBinaryStringInfo(reader->piece, line, length);
+    appendStringInfoChar(reader->piece, '\n');
+    reader->piece_end = reader->position;
+}
+
+/* Moves on to the start of a line, if one begins within a piece's length. */
+static void
+seek_line_start(LogReader *reader, int64 attempt_id, int64 size, int max_bytes)
+{
+    int64 from = reader->position - 1;
+    int64 until = Min(reader->position + max_bytes, size);
+    int64 first_chunk = ds_column_int(find_resumption(attempt_id, from), 0);
+    int64 start = ds_column_int(ds_first_row(ds_query(&select_line_start, ds_int8(attempt_id), ds_int8(first_chunk),
+                                                      ds_int8(from), ds_int8(until))),
+                                0);
+
+    if (start > 0 && start < until)
+        reader->position = start;
+    else
+        reader->may_be_mid_character = true;
+}
+
+/* Takes whole lines, or part of one that is longer than a piece.  Returns whether the log has more. */
+static bool
+read_piece(LogReader *reader, int64 attempt_id, bool has_ended, int max_bytes)
+{
+    int64 size =
+        ds_column_int(ds_first_row(ds_query(&select_size, ds_int8(attempt_id), ds_int8((int64) DS_MAX_LOG_BYTES))), 0);
+
+    if (reader->position < 0)
+    {
+        reader->position = Max(size + reader->position, 0);
+        if (reader->position > 0)
+            seek_line_start(reader, attempt_id, size, max_bytes);
+    }
+    reader->piece_end = reader->position;
+    if (reader->position >= size)
+        return false;
+
+    reader->limit = Min(reader->position + max_bytes, size);
+    reader->decoder = ds_line_decoder_create(append_line, reader);
+    decode_log(reader, attempt_id, ds_column_int(find_resumption(attempt_id, reader->position), 0) - 1);
+    if (reader->limit == size)
+    {
+        if (has_ended)
+            ds_line_decoder_flush(reader->decoder);
+        return false;
+    }
+    if (reader->piece->len == 0)
+    {
+        int left_out = ds_line_decoder_break(reader->decoder);
+
+        reader->piece_end = reader->position - left_out;
+    }
+    return true;
+}
+
+PG_FUNCTION_INFO_V1(ds_sql_read_log);
+
+Datum
+ds_sql_read_log(PG_FUNCTION_ARGS)
+{
+    int64 run_id = DatumGetInt64(ds_required_arg(fcinfo, 0, "run_id"));
+    const char *task = ds_required_text(fcinfo, 1, "task");
+    LogReader reader = {.piece = makeStringInfo(),
+                        .position = DatumGetInt64(ds_required_arg(fcinfo, 3, "byte_offset"))};
+    int max_bytes = DatumGetInt32(ds_required_arg(fcinfo, 4, "max_bytes"));
+    TupleDesc columns;
+
+    if (max_bytes < MIN_PIECE_BYTES || max_bytes > MAX_PIECE_BYTES)
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                errmsg("max_bytes must be between %d and %d", MIN_PIECE_BYTES, MAX_PIECE_BYTES));
+    get_call_result_type(fcinfo, NULL, &columns);
+
+    StorageSession session = ds_storage_open();
+    RunRef run = ds_find_run(session.caller, run_id, ACCESS_READ);
+    int64 task_code = find_task_code(&run, task);
+    int64 wanted_id = PG_ARGISNULL(2) ? find_latest_begun_attempt(&run, task) : 0;
+
+    /* A task's first attempt may be followed before it is made. */
+    if (!PG_ARGISNULL(2) && (PG_GETARG_INT32(2) != 1 || read_attempt(&run, task_code, 0).id != 0))
+        wanted_id = find_numbered_attempt(&run, task, PG_GETARG_INT32(2));
+
+    /* This is read before the chunks, so that if the attempt has ended, they are all there. */
+    LoggedAttempt attempt = read_attempt(&run, task_code, wanted_id);
+    bool has_more = read_piece(&reader, attempt.id, attempt.has_ended, max_bytes);
+
+    ds_storage_close(session);
+
+    Datum values[] = {
+        Int32GetDatum(attempt.number), PointerGetDatum(cstring_to_text_with_len(reader.piece->data, reader.piece->len)),
+        Int64GetDatum(reader.piece_end), BoolGetDatum(has_more), BoolGetDatum(attempt.has_ended && !has_more)};
+    bool nulls[lengthof(values)] = {false};
+
+    return HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(columns), values, nulls));
 }

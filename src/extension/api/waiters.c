@@ -32,6 +32,13 @@ static Statement select_tasks = {"SELECT code, pre_task_codes, name = $3 FROM ds
                                  "WHERE process_definition_code = $1 AND int4range(version, until_version) @> $2",
                                  {INT8OID, INT4OID, TEXTOID}};
 
+static Statement select_cause = {
+    "SELECT process_definition_code, schedule_time, (SELECT name FROM dsched.t_ds_task_instance "
+    "    WHERE process_instance_id = $1 AND flag = 1 AND state IN (6, 8, 9) AND r.state <> 7 "
+    "    ORDER BY name = $2 DESC, state = 9, end_time, name LIMIT 1) "
+    "FROM dsched.t_ds_process_instance AS r WHERE id = $1",
+    {INT8OID, TEXTOID}};
+
 static HeldRun *
 load_run(Oid reader, int64 run_id)
 {
@@ -142,4 +149,26 @@ ds_load_waiters(Oid reader, int64 run_id, const char *task, bool is_upstream)
     ds_free_rows(attempts);
     hash_destroy(tasks);
     return waiters;
+}
+
+Cause
+ds_awaited_cause(Oid reader, const Hold *hold, List *waiters)
+{
+    if (list_length(waiters) > 1)
+        return ds_own_cause(lsecond(waiters));
+
+    Rows found = ds_query(&select_cause, ds_int8(hold->awaited_run_id), ds_text(hold->awaited_task));
+    Row row = ds_first_row(found);
+    Cause cause = {.schedule_time = NO_TIME};
+    ProcessRef process;
+
+    if (found.count > 0 && ds_look_up_process_by_code(reader, ds_column_int(row, 0), &process) != ACCESS_NONE)
+    {
+        const char *failed_task = ds_column_text(row, 2);
+
+        cause = (Cause){process.name, hold->awaited_run_id, failed_task != NULL ? failed_task : hold->awaited_task,
+                        ds_column_time(row, 1)};
+    }
+    ds_free_rows(found);
+    return cause;
 }

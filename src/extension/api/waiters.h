@@ -11,4 +11,7 @@
  */
 extern List *ds_load_waiters(Oid reader, int64 run_id, const char *task, bool is_upstream);
 
+/* Names the run that a hold awaits, given its waiters, and the task that it has got to, or that has failed in it. */
+extern Cause ds_awaited_cause(Oid reader, const Hold *hold, List *waiters);
+
 #endif

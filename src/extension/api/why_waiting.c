@@ -3,7 +3,8 @@
  *
  * The walk goes from attempt to attempt, since two runs may each await a task of the other and still both finish.  Each
  * is told about once.  The path is a list and not the C stack, because a process that depends on its own previous run
- * can make it thousands long.
+ * can make it thousands long.  Rows are returned at the end, since only then is it known which have nothing behind
+ * them.
  */
 #include "postgres.h"
 
@@ -30,7 +31,25 @@ typedef struct Visit
 {
     VisitKey key;
     int depth; /* its place on the path, or OFF_PATH once it is done with */
+    bool is_held;
 } Visit;
+
+/* A row of the result. */
+typedef struct Report
+{
+    const char *task;
+    const char *reason;
+    const char *detail;
+    bool is_root_cause;
+    Cause cause;
+} Report;
+
+/* A waiter that has to get on for a report's hold to end. */
+typedef struct Lead
+{
+    const Waiter *waiter;
+    Report *report;
+} Lead;
 
 typedef struct Step
 {
@@ -38,29 +57,62 @@ typedef struct Step
     Visit *visit;
     const char *task;      /* of the run that was asked about: the one that all this holds up, or NULL */
     MemoryContext context; /* of this step, and of the waiters that it leads to */
-    List *awaited;         /* of Waiter */
+    List *leads;           /* of Lead */
     int next;
 } Step;
 
 typedef struct Walk
 {
     int64 run_id;
-    ReturnSetInfo *result;
     MemoryContext context;
     HTAB *visits;
-    List *path; /* of Step */
+    List *path;    /* of Step */
+    List *reports; /* of Report */
 } Walk;
 
-static void
-return_row(const Walk *walk, const char *task, const char *reason, const char *detail)
+static const char *
+copy_text(const char *string)
 {
-    Datum values[] = {ds_text(task).value, CStringGetTextDatum(reason), CStringGetTextDatum(detail)};
+    return string == NULL ? NULL : pstrdup(string);
+}
 
-    tuplestore_putvalues(walk->result->setResult, walk->result->setDesc, values, (bool[]){task == NULL, false, false});
+/* The report outlives the steps whose strings it is given. */
+static Report *
+add_report(Walk *walk, const char *task, const char *reason, const char *detail, Cause cause)
+{
+    MemoryContext previous_context = MemoryContextSwitchTo(walk->context);
+    Report *report = palloc(sizeof(Report));
+
+    cause.process = copy_text(cause.process);
+    cause.task = copy_text(cause.task);
+    *report = (Report){copy_text(task), pstrdup(reason), pstrdup(detail), true, cause};
+    walk->reports = lappend(walk->reports, report);
+    MemoryContextSwitchTo(previous_context);
+    return report;
 }
 
 static void
-report_cycle(const Walk *walk, int depth, const char *task)
+return_report(ReturnSetInfo *result, const Report *report)
+{
+    NullableDatum columns[] = {
+        ds_text(report->task),          ds_text(report->reason),
+        ds_text(report->detail),        ds_bool(report->is_root_cause),
+        ds_text(report->cause.process), ds_id(report->cause.run_id),
+        ds_text(report->cause.task),    ds_time(report->cause.schedule_time),
+    };
+    Datum values[lengthof(columns)];
+    bool nulls[lengthof(columns)];
+
+    for (size_t i = 0; i < lengthof(columns); i++)
+    {
+        values[i] = columns[i].value;
+        nulls[i] = columns[i].isnull;
+    }
+    tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+}
+
+static void
+report_cycle(Walk *walk, int depth, const char *task)
 {
     int length = list_length(walk->path) - depth;
     StringInfo detail = makeStringInfo();
@@ -78,33 +130,57 @@ report_cycle(const Walk *walk, int depth, const char *task)
     if (length > MAX_NAMED_IN_CYCLE)
         appendStringInfo(detail, " and %d more", length - MAX_NAMED_IN_CYCLE);
     appendStringInfoString(detail, ". Stop one of the runs, or record its work with dsched.mark_success.");
-    return_row(walk, task, "cycle", detail->data);
+    add_report(walk, task, "cycle", detail->data, ds_own_cause(((Step *) list_nth(walk->path, depth))->waiter));
 }
 
-/* Returns the waiter's rows, and the List of Waiter that they lead to. */
 static List *
-report_holds(const Walk *walk, const Waiter *waiter, const char *task)
+append_leads(List *leads, List *waiters, Report *report)
 {
-    List *holds = waiter->task == NULL ? ds_run_holds(waiter->run) : ds_task_holds(waiter);
-    List *awaited = NIL;
+    ListCell *cell;
+
+    foreach (cell, waiters)
+    {
+        Lead *lead = palloc(sizeof(Lead));
+
+        *lead = (Lead){lfirst(cell), report};
+        leads = lappend(leads, lead);
+    }
+    return leads;
+}
+
+/* Returns the List of Lead to follow.  A hold without a reason adds to the one before it. */
+static List *
+report_holds(Walk *walk, const Waiter *waiter, List *holds, const char *task)
+{
+    Oid reader = waiter->run->reader;
+    Report *report = NULL;
+    List *leads = NIL;
     ListCell *cell;
 
     foreach (cell, holds)
     {
         const Hold *hold = lfirst(cell);
+        Cause cause = hold->cause != NULL ? *hold->cause : ds_own_cause(waiter);
+        List *awaited = NIL;
 
         CHECK_FOR_INTERRUPTS();
-        if (hold->reason != NULL)
-            return_row(walk, task, waiter->run->is_upstream ? psprintf("upstream: %s", hold->reason) : hold->reason,
-                       hold->detail);
         if (hold->awaited_run_id != 0)
-            awaited = list_concat(awaited, ds_load_waiters(waiter->run->reader, hold->awaited_run_id,
-                                                           hold->awaited_task, hold->awaited_run_id != walk->run_id));
+        {
+            awaited =
+                ds_load_waiters(reader, hold->awaited_run_id, hold->awaited_task, hold->awaited_run_id != walk->run_id);
+            cause = ds_awaited_cause(reader, hold, awaited);
+        }
+        if (hold->reason != NULL)
+            report =
+                add_report(walk, task, waiter->run->is_upstream ? psprintf("upstream: %s", hold->reason) : hold->reason,
+                           hold->detail, cause);
+        leads = append_leads(leads, awaited, report);
     }
-    return awaited;
+    return leads;
 }
 
-static void
+/* Returns whether anything holds up the waiter. */
+static bool
 step_to(Walk *walk, const Waiter *waiter, const char *held_task)
 {
     bool seen;
@@ -114,7 +190,7 @@ step_to(Walk *walk, const Waiter *waiter, const char *held_task)
     {
         if (visit->depth != OFF_PATH)
             report_cycle(walk, visit->depth, held_task);
-        return;
+        return visit->is_held;
     }
 
     MemoryContext context = AllocSetContextCreate(walk->context, "dsched waiter", ALLOCSET_SMALL_SIZES);
@@ -122,10 +198,15 @@ step_to(Walk *walk, const Waiter *waiter, const char *held_task)
     const char *task = waiter->run->is_upstream ? held_task : waiter->task;
 
     MemoryContextSwitchTo(context);
-    *step = (Step){waiter, visit, task, context, report_holds(walk, waiter, task)};
+
+    List *holds = waiter->task == NULL ? ds_run_holds(waiter->run) : ds_task_holds(waiter);
+
+    *step = (Step){waiter, visit, task, context, report_holds(walk, waiter, holds, task)};
     MemoryContextSwitchTo(walk->context);
     visit->depth = list_length(walk->path);
+    visit->is_held = holds != NIL;
     walk->path = lappend(walk->path, step);
+    return visit->is_held;
 }
 
 static void
@@ -137,8 +218,13 @@ walk_from(Walk *walk, const Waiter *waiter)
         Step *step = llast(walk->path);
 
         CHECK_FOR_INTERRUPTS();
-        if (step->next < list_length(step->awaited))
-            step_to(walk, list_nth(step->awaited, step->next++), step->task);
+        if (step->next < list_length(step->leads))
+        {
+            const Lead *lead = list_nth(step->leads, step->next++);
+
+            if (step_to(walk, lead->waiter, step->task))
+                lead->report->is_root_cause = false;
+        }
         else
         {
             step->visit->depth = OFF_PATH;
@@ -163,12 +249,13 @@ ds_sql_why_waiting(PG_FUNCTION_ARGS)
     RunRef run = ds_find_run(session.caller, run_id, ACCESS_READ);
     List *waiters = ds_load_waiters(session.caller, run.id, NULL, false);
     Walk walk = {.run_id = run.id,
-                 .result = (ReturnSetInfo *) fcinfo->resultinfo,
                  .context = CurrentMemoryContext,
                  .visits = hash_create("dsched visits", 64, &layout, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT)};
 
     foreach (cell, waiters)
         walk_from(&walk, lfirst(cell));
     ds_storage_close(session);
+    foreach (cell, walk.reports)
+        return_report((ReturnSetInfo *) fcinfo->resultinfo, lfirst(cell));
     return (Datum) 0;
 }

@@ -64,6 +64,7 @@ record(ItemCheck *state, Period period, int64 run_id, Verdict verdict, const cha
             .process_code = state->upstream.process_code,
             .from = period.from,
             .until = period.until == END_OF_TIME ? NO_TIME : period.until,
+            .fire_time = period.fire_time,
             .run_id = run_id,
             .result = verdict,
             .reason = pstrdup(reason),

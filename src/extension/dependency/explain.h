@@ -6,12 +6,13 @@
 
 typedef struct PeriodExplanation
 {
-    const char *process; /* as users see it */
-    const char *task;    /* NULL for the whole process */
-    int64 process_code;  /* 0 if the reader cannot read it */
-    TimestampTz from;    /* NO_TIME if the item has no period */
-    TimestampTz until;   /* just past the end; NO_TIME if there is none */
-    int64 run_id;        /* the deciding run, or 0 */
+    const char *process;   /* as users see it */
+    const char *task;      /* NULL for the whole process */
+    int64 process_code;    /* 0 if the reader cannot read it */
+    TimestampTz from;      /* NO_TIME if the item has no period */
+    TimestampTz until;     /* just past the end; NO_TIME if there is none */
+    TimestampTz fire_time; /* NO_TIME if the period holds none */
+    int64 run_id;          /* the deciding run, or 0 */
     Verdict result;
     const char *reason;
     bool holds_up; /* it is WAITING, and so are its item and every AND and OR above it */

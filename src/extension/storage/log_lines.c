@@ -121,7 +121,9 @@ decode_pending(LineDecoder *decoder, bool more_may_follow)
     {
         int available = pending->len - used;
 
-        if (more_may_follow && pg_encoding_mblen(PG_UTF8, pending->data + used) > available)
+        /* A line must come out with the write that ends it, for readers take their offsets from that. */
+        if (more_may_follow && pg_encoding_mblen(PG_UTF8, pending->data + used) > available &&
+            memchr(pending->data + used, '\n', available) == NULL)
             break;
 
         int copied = copy_ascii(&decoder->line, pending->data + used, available);
@@ -145,4 +147,12 @@ ds_line_decoder_flush(LineDecoder *decoder)
     decode_pending(decoder, false);
     if (decoder->line.len > 0)
         end_line(decoder);
+}
+
+int
+ds_line_decoder_break(LineDecoder *decoder)
+{
+    if (decoder->line.len > 0)
+        end_line(decoder);
+    return decoder->pending.len;
 }

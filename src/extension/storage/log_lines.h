@@ -12,4 +12,7 @@ extern void ds_line_decoder_write(LineDecoder *decoder, const char *bytes, int l
 /* Ends a line that was begun, if there is one.  Writing may go on afterwards. */
 extern void ds_line_decoder_flush(LineDecoder *decoder);
 
+/* The same in mid-log, where writing goes no further.  Returns how many bytes of a character cut short it left out. */
+extern int ds_line_decoder_break(LineDecoder *decoder);
+
 #endif
