@@ -1,4 +1,10 @@
-import { render } from "preact";
-import "./styles/base.css";
+// The console's pages. Imports point one way, and no page imports another:
+// shell > pages > operations > graph > components > api, text, navigation > common
 
-addEventListener("DOMContentLoaded", () => render(<h1>dsched</h1>, document.body));
+import "./styles/base.css";
+import { render } from "preact";
+import { App } from "./shell/App";
+import { applyPreferences } from "./shell/preferences";
+
+applyPreferences();
+addEventListener("DOMContentLoaded", () => render(<App />, document.body));

@@ -1,0 +1,78 @@
+// A list of runs, the same wherever it appears.
+
+import type { ComponentChildren } from "preact";
+import type { Run } from "../api/types";
+import { links } from "../navigation/links";
+import { formatDuration } from "../text/format";
+import { terms, triggerNames } from "../text/terms";
+import { StateBadge, Tag } from "./State";
+import { Table, type TableColumn } from "./Table";
+import { t } from "./texts";
+import { Clipped, ProcessLink, RunLink, ScheduleTime, Time } from "./Values";
+
+interface Props {
+    runs: Run[];
+    hideProcess?: boolean;
+    /** A first column, for checkboxes. */
+    leading?: TableColumn<Run> | false;
+    isSelected?: (run: Run) => boolean;
+    empty?: ComponentChildren;
+}
+
+function Origin({ run }: { run: Run }) {
+    const name = triggerNames[run.trigger];
+    if (run.parent_run_id !== null)
+        return (
+            <a href={links.run(run.parent_run_id)}>
+                {name} #{run.parent_run_id}
+            </a>
+        );
+    if (run.backfill_id !== null)
+        return (
+            <a href={links.backfill(run.backfill_id)}>
+                {name} #{run.backfill_id}
+            </a>
+        );
+    return <span title={run.started_by}>{name}</span>;
+}
+
+export function RunsTable({ runs, hideProcess, leading = false, isSelected, empty = t.noRuns }: Props) {
+    return (
+        <Table
+            label={terms.runs}
+            rows={runs}
+            rowKey={(run) => run.run_id}
+            isSelected={isSelected}
+            empty={empty}
+            columns={[
+                leading,
+                { header: terms.run, cell: (run) => <RunLink runId={run.run_id} /> },
+                !hideProcess && { header: terms.process, cell: (run) => <ProcessLink process={run.process} /> },
+                {
+                    header: terms.state,
+                    cell: (run) => (
+                        <>
+                            <StateBadge state={run.state} /> {run.dry_run && <Tag>{terms.dryRun}</Tag>}
+                        </>
+                    ),
+                },
+                {
+                    header: terms.scheduleTime,
+                    cell: (run) => <ScheduleTime time={run.schedule_time} zone={run.time_zone} />,
+                },
+                { header: terms.trigger, cell: (run) => <Origin run={run} /> },
+                { header: terms.started, cell: (run) => <Time time={run.start_time} relative /> },
+                { header: terms.duration, kind: "number", cell: (run) => formatDuration(run.duration_seconds) },
+                {
+                    header: terms.error,
+                    kind: "fill",
+                    cell: (run) => (
+                        <span class="muted">
+                            <Clipped text={run.error} />
+                        </span>
+                    ),
+                },
+            ]}
+        />
+    );
+}

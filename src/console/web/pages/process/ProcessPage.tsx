@@ -1,0 +1,5 @@
+import { PageHeader } from "../../components/Layout";
+
+export function ProcessPage({ name }: { name: string }) {
+    return <PageHeader title={name} />;
+}
