@@ -8,7 +8,8 @@ EXTRA_CLEAN = build $(pg_regress_clean_files)
 PROGRAM_OBJS = $(PROGRAM_SOURCES:%.c=$(BUILD)/%.o)
 TASK_OBJS = $(TASK_SOURCES:%.c=$(BUILD)/%.o)
 CLIENT_OBJS = $(CLIENT_SOURCES:%.c=$(BUILD)/%.o)
-PROGRAMS = dsched dsched-task dsched-client
+CONSOLE_OBJS = $(CONSOLE_SOURCES:%.c=$(BUILD)/%.o)
+PROGRAMS = dsched dsched-task dsched-client $(if $(filter yes,$(CONSOLE)),dsched-console)
 
 # As system headers, the server's are exempt from our warnings.
 PG_CPPFLAGS = $(DS_CPPFLAGS) -isystem $(includedir_server) -isystem $(includedir)
@@ -19,6 +20,17 @@ override with_llvm = no
 
 include $(PGXS)
 
+# The console is optional.  CONSOLE=yes or no decides in place of this probe.
+ifeq ($(CONSOLE),)
+CONSOLE := $(shell $(CC) $(CPPFLAGS) -E -include microhttpd.h -xc /dev/null >/dev/null 2>&1 && echo yes)
+all: $(if $(CONSOLE),,say-no-console)
+else ifeq ($(filter yes no,$(CONSOLE)),)
+$(error CONSOLE must be yes or no, not "$(CONSOLE)")
+endif
+
+say-no-console:
+	@echo "Leaving the console out, because libmicrohttpd's headers (libmicrohttpd-dev) are missing."
+
 all: $(PROGRAMS:%=$(BUILD)/%)
 install: install-program
 uninstall: uninstall-program
@@ -27,9 +39,12 @@ $(BUILD)/src/%.o: src/%.c $(BUILD)/flags
 	@mkdir -p $(@D)
 	$(COMPILE.c) -MMD -MP -o $@ $<
 
--include $(sort $(OBJS:.o=.d) $(PROGRAM_OBJS:.o=.d) $(TASK_OBJS:.o=.d) $(CLIENT_OBJS:.o=.d))
+-include $(sort $(OBJS:.o=.d) $(PROGRAM_OBJS:.o=.d) $(TASK_OBJS:.o=.d) $(CLIENT_OBJS:.o=.d) $(CONSOLE_OBJS:.o=.d))
 
 $(BUILD)/src/task/types/python.o: src/task/types/python_main.py
+
+# The compiler's lists of dependencies leave out what DS_EMBED takes in.
+$(filter $(BUILD)/src/console/api/%,$(CONSOLE_OBJS)): $(shell find src/console/api -name '*.sql' -o -name '*.json')
 
 $(shlib): build/objects
 
@@ -42,6 +57,9 @@ $(BUILD)/dsched-task: $(TASK_OBJS) build/objects
 $(BUILD)/dsched-client: $(CLIENT_OBJS) build/objects
 	$(CC) $(CFLAGS) $(CLIENT_OBJS) $(LDFLAGS) $(LDFLAGS_EX) $(CLIENT_LIBS) -o $@
 
+$(BUILD)/dsched-console: $(CONSOLE_OBJS) build/objects
+	$(CC) $(CFLAGS) $(CONSOLE_OBJS) $(LDFLAGS) $(LDFLAGS_EX) $(CONSOLE_LIBS) -o $@
+
 $(DATA_built): $(SQL_TOPICS:%=sql/%.sql) Makefile
 	@mkdir -p $(@D)
 	cat $(filter %.sql,$^) > $@
@@ -49,7 +67,7 @@ $(DATA_built): $(SQL_TOPICS:%=sql/%.sql) Makefile
 # Each of these files is rewritten only when its text changes, so that new flags recompile and a new list of sources
 # relinks.  Variants share dsched.so, and so its list of objects.
 $(BUILD)/flags: export TEXT = $(COMPILE.c)
-build/objects: export TEXT = $(OBJS) $(PROGRAM_OBJS) $(TASK_OBJS) $(CLIENT_OBJS)
+build/objects: export TEXT = $(OBJS) $(PROGRAM_OBJS) $(TASK_OBJS) $(CLIENT_OBJS) $(CONSOLE_OBJS)
 $(BUILD)/flags build/objects: always
 	@mkdir -p $(@D)
 	@echo "$$TEXT" | cmp -s - $@ || echo "$$TEXT" > $@
@@ -60,7 +78,7 @@ install-program: $(PROGRAMS:%=$(BUILD)/%)
 	$(INSTALL_DATA) docs/dsched.1 '$(DESTDIR)$(mandir)/man1'
 
 uninstall-program:
-	rm -f $(PROGRAMS:%='$(DESTDIR)$(bindir)/%') '$(DESTDIR)$(mandir)/man1/dsched.1'
+	rm -f $(patsubst %,'$(DESTDIR)$(bindir)/%',$(sort $(PROGRAMS) dsched-console)) '$(DESTDIR)$(mandir)/man1/dsched.1'
 
 # Unlike PGXS's own rule, this gives each transcript a new database, and can drop one that has masters in it.
 REGRESS_TESTS = $(basename $(notdir $(wildcard test/sql/*.sql)))
@@ -70,4 +88,4 @@ installcheck:
 	    $(pg_regress_installcheck) --inputdir=test --dbname=$(CONTRIB_TESTDB) $$name; \
 	done
 
-.PHONY: always install-program uninstall-program installcheck
+.PHONY: always say-no-console install-program uninstall-program installcheck

@@ -15,6 +15,7 @@ extern const CliCommand ds_command_run;
 extern const CliCommand ds_command_backfill;
 extern const CliCommand ds_command_import;
 extern const CliCommand ds_command_export;
+extern const CliCommand ds_command_console;
 extern const CliCommand ds_command_worker;
 extern const CliCommand ds_command_supervise;
 

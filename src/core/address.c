@@ -8,7 +8,7 @@
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" DIGITS "._-"
 
 bool
-ds_parse_address(const char *text, Address *address)
+ds_parse_address_or_any_port(const char *text, Address *address)
 {
     bool is_bracketed = text[0] == '[';
     const char *host = text + is_bracketed;
@@ -23,10 +23,21 @@ ds_parse_address(const char *text, Address *address)
     size_t port_length = strspn(port, DIGITS);
     long number = strtol(port, NULL, 10);
 
-    if (port[port_length] != '\0' || port_length >= sizeof address->port || number < 1 || number > 65535)
+    if (port[port_length] != '\0' || port_length == 0 || port_length >= sizeof address->port || number > 65535)
         return false;
     *address = (Address){0};
     memcpy(address->host, host, host_length);
     memcpy(address->port, port, port_length);
+    return true;
+}
+
+bool
+ds_parse_address(const char *text, Address *address)
+{
+    Address parsed;
+
+    if (!ds_parse_address_or_any_port(text, &parsed) || strtol(parsed.port, NULL, 10) == 0)
+        return false;
+    *address = parsed;
     return true;
 }

@@ -13,4 +13,7 @@ typedef struct Address
 /* An IPv6 address must be in brackets, and the port a number from 1 to 65535. */
 extern bool ds_parse_address(const char *text, Address *address);
 
+/* Also takes port 0, with which a listener asks for a free one. */
+extern bool ds_parse_address_or_any_port(const char *text, Address *address);
+
 #endif

@@ -16,6 +16,8 @@ Fixtures
     make_worker     make_worker(db, name, groups, slots=4, proxied=False) gives a RemoteWorker that is defined and UP;
                     with start=False it is only defined.  Processes reach it with tenant=TENANT
     make_hook       make_hook(db, name) gives a Hook that is an alert channel of that name, in the alert group "ops"
+    console         a Console that serves db
+    make_console    make_console(db, *options, env=None) gives one for any database, with more of a command line
     postgresql, odbc    an emptied server of source_servers.py, which db has as data source "dw"
     scratch         a directory that both the test and its tasks can write
     dsched_program  the path of the built program
@@ -38,6 +40,13 @@ RemoteWorker (harness/remote_worker.py)
     start(), terminate(), wait(), kill(), freeze(), thaw(), wait_for_state(db, state), log(), pid, address, account
     link.cut(), link.reset(), link.heal()      if it is proxied
 
+Console (harness/console.py) is also a Client, logged in as the superuser ADMIN
+    get("runs", limit=5), post("runs", body), request(method, path, body)      each takes headers={...} too
+        A path with no leading slash is under /api/v1.  The answer has status, headers, body, text and json
+    as_role(name), login(name), anonymous()      a Client with Basic, with a cookie, or with neither.  A role that is
+        missing is created, and its password is PASSWORD; give_password(role) does only the latter
+    url, log(), pid, stop(), start(*options)
+
 Sessions reconnect after a restart.  A test fails if its server's log shows a bug, or a crash that it did not declare.
 """
 
@@ -48,7 +57,7 @@ from contextlib import ExitStack
 import pytest
 from psycopg.sql import Identifier
 
-from harness import Cluster, Installation, RemoteWorker
+from harness import Cluster, Console, Installation, RemoteWorker
 from harness.database import FINISHED
 from hooks import Hook
 from source_servers import MariaDB, SecondCluster
@@ -139,6 +148,25 @@ def make_worker(installation):
             return worker
 
         yield make
+
+
+@pytest.fixture
+def make_console():
+    with ExitStack() as cleanup:
+
+        def make(db, *options, env=None):
+            console = Console(db)
+            cleanup.callback(console.remove)
+            cleanup.callback(show_log, console)
+            console.start(*options, env=env)
+            return console
+
+        yield make
+
+
+@pytest.fixture
+def console(db, make_console):
+    return make_console(db)
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 #ifndef DS_CONSOLE_DATABASE_H
 #define DS_CONSOLE_DATABASE_H
 
+#include <jansson.h>
 #include <libpq-fe.h>
 
 typedef struct Database Database;
@@ -14,5 +15,8 @@ extern PGresult *ds_query(Database *database, const char *sql, int count, const 
 
 /* The text as a SQL literal, which the caller frees with PQfreemem; NULL if it is not UTF-8. */
 extern char *ds_quote(Database *database, const char *text);
+
+/* The first few warnings that the server has sent, as a new reference to an array of strings. */
+extern json_t *ds_warnings(const Database *database);
 
 #endif

@@ -2,6 +2,7 @@
 
 from harness.calls import call, shell, sql, task
 from harness.cluster import Cluster
+from harness.console import Console
 from harness.database import Database
 from harness.installation import ROOT, Installation
 from harness.proxy import Proxy
@@ -12,6 +13,7 @@ __all__ = [
     "ROOT",
     "TENANT",
     "Cluster",
+    "Console",
     "Database",
     "Installation",
     "Proxy",

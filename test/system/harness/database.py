@@ -13,6 +13,7 @@ from harness.calls import call, quoted
 from harness.waiting import TIMEOUT_S, wait_until
 
 SUPERUSER = "postgres"
+PASSWORD = "correct horse"  # only asked of the roles that visit a console
 FINISHED = ("SUCCESS", "FAILURE", "STOPPED")
 
 Row = tuple[Any, ...]
@@ -49,6 +50,7 @@ class Database:
                 port=self.server.port,
                 dbname=self.name,
                 user=self.user,
+                password=PASSWORD,
                 options=f"-c statement_timeout={4 * TIMEOUT_S:g}s",  # a hang fails one test, not the whole suite
                 autocommit=True,
                 prepare_threshold=None,

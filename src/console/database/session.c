@@ -1,0 +1,189 @@
+/* session.c: runs a request's statements, while watching the visitor, the server and the clock. */
+#include <poll.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "console/common/support.h"
+#include "console/database/session.h"
+
+/* How long the server has to honour a cancel or its own timeout, before we take it for lost. */
+#define GRACE_MS (5 * DS_MS_PER_S)
+
+/* A cancel that overtakes its statement has no effect, so it is sent again. */
+#define CANCEL_INTERVAL_MS 250
+
+#define MAX_WARNINGS 20
+
+/* These override what a role has set for itself.  The last ends a statement whose console has died. */
+#define PIN_SETTINGS                                                                                                   \
+    "SELECT pg_catalog.set_config(name, value, false) FROM (VALUES"                                                    \
+    " ('search_path', 'pg_catalog, pg_temp'), ('TimeZone', 'UTC'), ('DateStyle', 'ISO, YMD'),"                         \
+    " ('IntervalStyle', 'postgres'), ('standard_conforming_strings', 'on'), ('extra_float_digits', '1'),"              \
+    " ('client_min_messages', 'warning'),"                                                                             \
+    " ('jit', 'off'), ('statement_timeout', $1), ('client_connection_check_interval', '1s')) AS pinned (name, value)"
+
+#define CHECK_ACCESS "SELECT has_schema_privilege('dsched', 'USAGE') FROM pg_extension WHERE extname = 'dsched'"
+
+struct Database
+{
+    PGconn *connection;
+    int client_socket;
+    int64_t statement_timeout_ms;
+    int64_t deadline_ms;
+    bool is_abandoned; /* by the visitor */
+    bool is_lost;
+    json_t *warnings;
+};
+
+static void
+cancel_statement(Database *database)
+{
+    PGcancel *cancel = PQgetCancel(database->connection);
+    char error[256];
+
+    if (!PQcancel(cancel, error, sizeof error))
+        database->is_lost = true;
+    PQfreeCancel(cancel);
+}
+
+/* The wait goes on after a cancel, so that a visitor who keeps leaving cannot pile up busy backends. */
+static void
+wait_for_server(Database *database)
+{
+    int unsent = PQflush(database->connection);
+    int64_t left_ms = database->deadline_ms - ds_monotonic_ms();
+    struct pollfd sockets[] = {
+        {PQsocket(database->connection), unsent > 0 ? POLLIN | POLLOUT : POLLIN},
+        {database->is_abandoned ? -1 : database->client_socket, POLLRDHUP},
+    };
+
+    if (unsent < 0 || left_ms <= 0)
+    {
+        database->is_lost = true;
+        return;
+    }
+
+    int ready = poll(sockets, 2, database->is_abandoned ? CANCEL_INTERVAL_MS : (int) left_ms);
+
+    if (sockets[1].revents != 0)
+    {
+        database->is_abandoned = true;
+        database->deadline_ms = ds_monotonic_ms() + GRACE_MS;
+    }
+    if (database->is_abandoned && (ready == 0 || sockets[1].revents != 0))
+        cancel_statement(database);
+    if (!PQconsumeInput(database->connection))
+        database->is_lost = true;
+}
+
+static PGresult *
+next_result(Database *database)
+{
+    while (!database->is_lost && PQisBusy(database->connection))
+        wait_for_server(database);
+    return database->is_lost ? NULL : PQgetResult(database->connection);
+}
+
+PGresult *
+ds_query(Database *database, const char *sql, int count, const char *const *values)
+{
+    PGresult *result = NULL;
+
+    database->deadline_ms = ds_monotonic_ms() + database->statement_timeout_ms + GRACE_MS;
+    if (!database->is_lost && !database->is_abandoned &&
+        PQsendQueryParams(database->connection, sql, count, NULL, values, NULL, NULL, 0))
+    {
+        /* An error at commit comes after the rows. */
+        for (PGresult *next; (next = next_result(database)) != NULL; result = next)
+            PQclear(result);
+    }
+    if (result != NULL && !database->is_lost)
+        return result;
+    PQclear(result);
+    return ds_allocated(PQmakeEmptyPGresult(database->connection, PGRES_FATAL_ERROR));
+}
+
+char *
+ds_quote(Database *database, const char *text)
+{
+    return PQescapeLiteral(database->connection, text, strlen(text));
+}
+
+static void
+keep_warning(void *warnings, const PGresult *notice)
+{
+    const char *severity = PQresultErrorField(notice, PG_DIAG_SEVERITY_NONLOCALIZED);
+
+    if (severity != NULL && strcmp(severity, "WARNING") == 0 && json_array_size(warnings) < MAX_WARNINGS)
+        json_array_append_new(warnings, json_string(PQresultErrorField(notice, PG_DIAG_MESSAGE_PRIMARY)));
+}
+
+json_t *
+ds_warnings(const Database *database)
+{
+    return json_incref(database->warnings);
+}
+
+Reply
+ds_reply_unavailable(void)
+{
+    return ds_reply_error(503, "08006", "Try again shortly. The console's log has the reason.",
+                          "could not connect to the database");
+}
+
+/* Returns a reply with no status if all is well. */
+static Reply
+prepare_session(Database *database)
+{
+    char timeout[32];
+    Reply refusal = {0};
+
+    (void) snprintf(timeout, sizeof timeout, "%lld", (long long) database->statement_timeout_ms);
+
+    PGresult *result = ds_query(database, PIN_SETTINGS, 1, (const char *[]){timeout});
+
+    if (PQresultStatus(result) == PGRES_TUPLES_OK)
+    {
+        PQclear(result);
+        result = ds_query(database, CHECK_ACCESS, 0, NULL);
+    }
+    if (PQresultStatus(result) != PGRES_TUPLES_OK)
+    {
+        if (!database->is_abandoned)
+            ds_log("could not begin a session: %s", PQresultErrorMessage(result));
+        refusal = ds_reply_unavailable();
+    }
+    else if (PQntuples(result) == 0)
+        refusal = ds_reply_error(503, "55000", "Run CREATE EXTENSION dsched, or give the console another with -d.",
+                                 "database \"%s\" has no extension dsched", PQdb(database->connection));
+    else if (strcmp(PQgetvalue(result, 0, 0), "t") != 0)
+        refusal = ds_reply_error(403, "42501", "An administrator can GRANT USAGE ON SCHEMA dsched to it.",
+                                 "role \"%s\" may not use schema dsched", PQuser(database->connection));
+    PQclear(result);
+    return refusal;
+}
+
+Database *
+ds_begin_session(PGconn *connection, int client_socket, int statement_timeout_s, Reply *refusal)
+{
+    Database *database = ds_allocated(malloc(sizeof *database));
+
+    *database = (Database){connection, client_socket, statement_timeout_s * DS_MS_PER_S, .warnings = json_array()};
+    PQsetNoticeReceiver(connection, keep_warning, database->warnings);
+    PQsetnonblocking(connection, true);
+    *refusal = prepare_session(database);
+    if (refusal->status == 0)
+        return database;
+    ds_end_session(database);
+    return NULL;
+}
+
+void
+ds_end_session(Database *database)
+{
+    PQfinish(database->connection);
+    json_decref(database->warnings);
+    free(database);
+}
