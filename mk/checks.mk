@@ -13,12 +13,12 @@ PYTEST = $(WITH_HARNESS) $(TEST_PYTHON) -m pytest
 SQL_RUNNERS = test/system/test_pgtap.py test/system/test_transcripts.py
 
 demo:
-	@scripts/install-packages build
+	@scripts/install-packages build $(PAGES_PACKAGES)
 	@$(MAKE) --no-print-directory stage WERROR=
-	@demo/run build/stage
+	@demo/run $(if $(filter yes,$(KEEP)),--keep) build/stage
 
 test-packages:
-	@scripts/install-packages build test
+	@scripts/install-packages build test $(PAGES_PACKAGES)
 
 test: test-packages
 	@$(MAKE) --no-print-directory --jobs=1 test-unit test-pgtap test-regress test-system
@@ -40,8 +40,8 @@ $(AIRFLOW_PREFIX)/bin/airflow:
 	    apache-airflow=3.1.8 psycopg2 asyncpg 'sqlalchemy<2.1'
 
 lint:
-	@scripts/install-packages build test lint
-	@PYTHON='$(TEST_PYTHON)' scripts/lint $(DS_CPPFLAGS) $(DS_CFLAGS)
+	@scripts/install-packages build test lint node
+	@PYTHON='$(TEST_PYTHON)' scripts/lint $(DS_CPPFLAGS) $(PAGES_CPPFLAGS) $(DS_CFLAGS)
 
 # An installation that private servers load, in place of the system's.
 stage:
