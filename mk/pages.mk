@@ -23,7 +23,7 @@ WEB_COPY = build/web
 WEB_SOURCES := $(sort $(shell cd $(WEB) && find . -name node_modules -prune -o -type f -print))
 WEB_MANIFESTS = $(addprefix $(WEB)/,package.json package-lock.json .npmrc)
 NO_PAGES = { echo "Could not build the console's pages, which takes Node.js 18 or later, npm and its registry." \
-    'To go without them, give each make command PAGES=no.' >&2; exit 1; }
+    'To go without them, give PAGES=no to make, make install or make demo.' >&2; exit 1; }
 
 $(WEB_COPY)/node_modules/installed: $(WEB_MANIFESTS)
 	@mkdir -p $(WEB_COPY)
