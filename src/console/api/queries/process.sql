@@ -1,0 +1,44 @@
+-- $1 process.
+WITH links AS MATERIALIZED (
+    SELECT true AS is_upstream, upstream AS process, task, kind
+    FROM dsched.process_links
+    WHERE process = regexp_replace($1, '^default/(?!.*/)', '')
+    UNION ALL
+    SELECT false, process, task, kind
+    FROM dsched.process_links
+    WHERE upstream = regexp_replace($1, '^default/(?!.*/)', '')),
+neighbours AS MATERIALIZED (
+    SELECT process,
+           (SELECT state FROM dsched.list_runs(process => n.process, count => 14)
+            WHERE NOT dry_run ORDER BY schedule_time DESC, run_id DESC LIMIT 1) AS state
+    FROM (SELECT DISTINCT process FROM links) AS n),
+sides AS (
+    SELECT is_upstream,
+           json_agg(json_build_object('process', process, 'task', task, 'kind', kind, 'state', state)
+                    ORDER BY process, task) AS links
+    FROM links JOIN neighbours USING (process)
+    GROUP BY is_upstream),
+task_params AS (
+    SELECT DISTINCT ON (key) key, value
+    FROM dsched.tasks, jsonb_each(definition -> 'params')
+    WHERE process = regexp_replace($1, '^default/(?!.*/)', '')
+    ORDER BY key, value = '""', task)
+SELECT json_build_object(
+    'process', process, 'project', project, 'version', version, 'enabled', enabled, 'owner', owner,
+    'time_zone', time_zone, 'task_count', task_count, 'description', description, 'update_time', update_time,
+    'level', level,
+    'schedule', (SELECT to_json(s)
+                 FROM (SELECT cron, start_at, end_at, catch_up, next_fire_time
+                       FROM dsched.schedules WHERE process = p.process) AS s),
+    'recent_runs', (SELECT coalesce(json_agg(r ORDER BY r.schedule_time, r.run_id), '[]')
+                    FROM (SELECT run_id, state, schedule_time, extract(epoch FROM duration) AS duration_seconds
+                          FROM dsched.list_runs(process => p.process, count => 14)
+                          WHERE NOT dry_run) AS r),
+    -- An option that is not set is not stored.  export_process() would name it, but also copy every task.
+    'options', jsonb_build_object('description', NULL, 'timeout', NULL, 'warn_after', NULL, 'deadline', NULL,
+                                  'tenant', NULL, 'environment', NULL, 'alert_group', NULL, 'run_as', owner) || options,
+    'params', (SELECT coalesce(jsonb_object_agg(key, value), '{}') FROM task_params) || (options -> 'params'),
+    'upstream', coalesce((SELECT links FROM sides WHERE is_upstream), '[]'),
+    'downstream', coalesce((SELECT links FROM sides WHERE NOT is_upstream), '[]'))
+FROM dsched.processes AS p
+WHERE process = regexp_replace($1, '^default/(?!.*/)', '')
