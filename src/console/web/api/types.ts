@@ -8,15 +8,7 @@ export type Json = null | boolean | number | string | Json[] | { [key: string]: 
 export type JsonObject = { [key: string]: Json };
 
 export type RunState =
-    | "SUBMITTED"
-    | "SERIAL_WAIT"
-    | "RUNNING"
-    | "PAUSING"
-    | "PAUSED"
-    | "STOPPING"
-    | "STOPPED"
-    | "FAILURE"
-    | "SUCCESS";
+    "SUBMITTED" | "SERIAL_WAIT" | "RUNNING" | "PAUSING" | "PAUSED" | "STOPPING" | "STOPPED" | "FAILURE" | "SUCCESS";
 export type AttemptState =
     | "SUBMITTED"
     | "DELAYED"

@@ -20,20 +20,19 @@ interface Props {
 }
 
 function Origin({ run }: { run: Run }) {
-    const name = triggerNames[run.trigger];
     if (run.parent_run_id !== null)
         return (
             <a href={links.run(run.parent_run_id)}>
-                {name} #{run.parent_run_id}
+                {triggerNames.parent} #{run.parent_run_id}
             </a>
         );
     if (run.backfill_id !== null)
         return (
             <a href={links.backfill(run.backfill_id)}>
-                {name} #{run.backfill_id}
+                {triggerNames.backfill} #{run.backfill_id}
             </a>
         );
-    return <span title={run.started_by}>{name}</span>;
+    return <span title={run.started_by}>{triggerNames[run.trigger]}</span>;
 }
 
 export function RunsTable({ runs, hideProcess, leading = false, isSelected, empty = t.noRuns }: Props) {

@@ -1,6 +1,6 @@
 // A DAG, drawn. It is laid out again only when its tasks or edges change, so new states leave the view where it is.
 
-import { useMemo, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { Empty } from "../components/Feedback";
 import { formatNumber } from "../text/format";
 import { DagNode, type NodeStatus, nodeSize } from "./DagNode";
@@ -75,13 +75,12 @@ function Drawing({ tasks, status, selected, onSelect, layout, size }: Props & { 
     const nodes = useRef<SVGGElement>(null);
     const [search, setSearch] = useState("");
     // Where the keyboard or a search has led since the selection last changed.
-    const [cursor, setCursor] = useState<{ task?: string; selected?: string | null }>({});
+    const [cursor, setCursor] = useState<{ task?: string }>({});
+    useLayoutEffect(() => setCursor((old) => (old.task === undefined ? old : {})), [selected]);
 
     const names = [...layout.nodes.keys()];
     const types = new Map(tasks.map(({ task, task_type }) => [task, task_type]));
-    const wanted = [cursor.selected === selected ? cursor.task : null, selected].find(
-        (name) => name && types.has(name),
-    );
+    const wanted = [cursor.task, selected].find((name) => name && types.has(name));
     const current = wanted ?? names[0]!;
     const target = useMemo(() => (wanted ? { ...layout.nodes.get(wanted)!, ...size } : null), [layout, wanted, cursor]);
     const matching = (text: string) => names.filter((name) => name.toLowerCase().includes(text.toLowerCase()));
@@ -103,12 +102,12 @@ function Drawing({ tasks, status, selected, onSelect, layout, size }: Props & { 
     /** A press of the mouse must not move the view from under it. */
     function onFocusIn(event: FocusEvent) {
         const node = event.target as SVGElement;
-        if (node.matches(".dag-node:focus-visible")) setCursor({ task: node.dataset.task, selected });
+        if (node.matches(".dag-node:focus-visible")) setCursor({ task: node.dataset.task });
     }
 
     function find(text: string) {
         setSearch(text);
-        setCursor({ task: text ? matching(text)[0] : undefined, selected });
+        setCursor({ task: text ? matching(text)[0] : undefined });
     }
 
     function selectNextFound(event: KeyboardEvent) {

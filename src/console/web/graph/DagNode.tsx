@@ -18,7 +18,6 @@ const TYPE_ICONS = new Map<string, IconName>([
     ["switch", "branch"],
     ["conditions", "diamond"],
     ["sub_process", "layers"],
-    ["depends_on", "link"],
     ["dependent", "link"],
     ["wait_until", "clock"],
 ]);
@@ -77,7 +76,7 @@ export function DagNode({
     centre,
     size,
     state,
-    note = type.toLowerCase(),
+    note = type,
     dimmed,
     isSelected,
     isCurrent,

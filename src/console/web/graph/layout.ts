@@ -6,9 +6,9 @@ import { type Vertex, topologicalOrder } from "./order";
 export const MAX_TASKS = 2000;
 export const MAX_EDGES = 20_000;
 
-// dagre adds a node wherever an edge crosses a column, and its time grows faster than their number: with 500 tasks
-// it takes seconds whatever the ranker. Past this many nodes and crossings, plain columns take its place.
-const DAGRE_BUDGET = 500;
+// dagre adds a node wherever an edge crosses a column or a gap, and its time grows faster than their number: a dense
+// graph of 500 tasks takes seconds even with a cheap ranker. Past this many nodes, plain columns take its place.
+const DAGRE_BUDGET = 900;
 const COLUMN_GAP = 52;
 const ROW_GAP = 16;
 

@@ -66,7 +66,7 @@ export function formatRelative(time: Instant, now = Date.now()): string {
         ["hour", 3600],
         ["minute", 60],
     ] as const;
-    const [unit, size] = steps.find(([, size]) => Math.abs(seconds) >= size * 1.5) ?? ["second", 1];
+    const [unit, size] = steps.find(([, size]) => Math.abs(seconds) >= size) ?? ["second", 1];
     const count = Math.round(seconds / size);
     return new Intl.RelativeTimeFormat(locale(), { numeric: count ? "always" : "auto" }).format(count, unit);
 }

@@ -14,7 +14,7 @@ const STATES = ["FAILURE", "SUCCESS", "RUNNING", "SUBMITTED", "SERIAL_WAIT", "PA
 
 /** The URL holds an instant, so that a link means the same in every zone; the field shows the browser's clock. */
 function toField(instant: string): string {
-    return instant && formatTime(instant).replace(" ", "T").slice(0, -3);
+    return Number.isNaN(Date.parse(instant)) ? "" : formatTime(instant).replace(" ", "T").slice(0, -3);
 }
 
 function fromField(text: string): string | null {
