@@ -63,7 +63,7 @@ ds_api_answer(const ApiRequest *request, Database *database)
                               "/api/v1/openapi.json lists the routes. In a process's name, write the slash as %2F.",
                               "route \"" EXCERPT "\" does not exist", request->path);
 
-    const Route *route = find_route(strcmp(request->method, "HEAD") == 0 ? "GET" : request->method, pattern);
+    const Route *route = find_route(request->method, pattern);
 
     if (route == NULL)
         return reply_wrong_method(request->method, pattern);

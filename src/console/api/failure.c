@@ -17,7 +17,6 @@ static const struct
     {"25006", 503}, /* read-only transaction, as on a standby */
     {"28", 403},    /* invalid authorization: the visitor is logged in, so this is about a process's owner */
     {"2B", 409},    /* dependent objects still exist */
-    {"3F000", 503}, /* no such schema: the extension is not installed */
     {"40", 503},    /* deadlock, or conflict with recovery */
     {"42501", 403}, /* insufficient privilege */
     {"42602", 400}, /* invalid name */

@@ -71,7 +71,7 @@ static Reply
 reply_done(unsigned status, json_t *fields, const Text *sql, Database *database)
 {
     json_object_set_new(fields, "sql", json_stringn(sql->data, sql->length));
-    json_object_set_new(fields, "warnings", json_array());
+    json_object_set_new(fields, "warnings", ds_warnings(database));
     return ds_reply_json(status, fields);
 }
 

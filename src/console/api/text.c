@@ -1,24 +1,19 @@
 /* text.c: strings that grow. */
-#include <err.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "console/api/text.h"
+#include "console/common/support.h"
 
 void
 ds_append_bytes(Text *text, const char *bytes, size_t length)
 {
     if (text->data == NULL || text->length + length >= text->capacity)
     {
-        size_t capacity = 2 * text->length + length + 1;
-        char *data = realloc(text->data, capacity);
-
-        if (data == NULL)
-            errx(EXIT_FAILURE, "out of memory");
-        text->data = data;
-        text->capacity = capacity;
+        text->capacity = 2 * text->length + length + 1;
+        text->data = ds_allocated(realloc(text->data, text->capacity));
     }
     memcpy(text->data + text->length, bytes, length);
     text->length += length;
@@ -39,9 +34,9 @@ ds_append_format(Text *text, const char *format, ...)
 
     va_start(arguments, format);
     if (vasprintf(&string, format, arguments) < 0)
-        errx(EXIT_FAILURE, "out of memory");
+        string = NULL;
     va_end(arguments);
-    ds_append(text, string);
+    ds_append(text, ds_allocated(string));
     free(string);
 }
 
