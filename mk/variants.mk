@@ -21,6 +21,8 @@ SMOKE_TESTS = $(addprefix test/system/, \
     test_dependencies.py::test_an_upstream_on_one_master_wakes_waiters_on_both \
     test_backfills.py::test_a_stop_ends_started_and_held_runs_and_a_resume_revives_them \
     test_remote_workers.py::test_a_task_runs_as_its_tenant_and_passes_on_its_outputs \
+    test_console_login.py::test_the_console_lends_no_credentials_of_its_own \
+    test_console_server.py::test_input_that_is_malformed_or_too_large_is_refused \
     test_failover.py::test_children_outlive_a_master_and_nothing_runs_twice \
     test_failover.py::test_attempts_that_the_server_took_with_it_run_again)
 

@@ -10,6 +10,8 @@ LAYERS = re.findall(r"^\| `src/([\w/]+)` \|", (ROOT / "docs/architecture.md").re
 def layer_of(path):
     """The files directly in src/extension, its settings and its entry point, stand outside the order."""
     parts = Path(path).parts
+    if parts[0] == "console":
+        return "/".join(parts[:-1][:2])
     if parts[0] != "extension":
         return parts[0]
     return "/".join(parts[:2]) if len(parts) > 2 else None

@@ -68,7 +68,7 @@ def test_a_wrong_command_line_exits_with_2_and_names_the_fault(dsched):
 
 def test_the_man_page_has_every_command_and_option_of_the_help(dsched):
     page = (Path(__file__).parents[2] / "docs/dsched.1").read_text().replace("\\-", "-")
-    for command in ("run", "backfill", "import", "export"):
+    for command in ("run", "backfill", "import", "export", "console"):
         assert f"  {command} " in dsched("--help").stdout
         assert f".SS {command}" in page
         options = [word for word in dsched(command, "--help").stdout.split() if word.startswith("--")]

@@ -1,0 +1,177 @@
+"""The console as a server: its command line, its headers, its bounds, and what it outlives."""
+
+import socket
+import ssl
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from urllib.parse import urlsplit
+
+import pytest
+
+from harness import sql, task, wait_until
+from harness.console import ADMIN, basic
+from harness.waiting import TIMEOUT_S
+
+MAX_BODY_BYTES = 32 * 1024 * 1024
+BLOCKED = "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'dsched console' AND wait_event_type = 'Lock'"
+
+
+def dial(console):
+    address = urlsplit(console.url)
+    return socket.create_connection((address.hostname, address.port), TIMEOUT_S)
+
+
+def send_head(console, line, **headers):
+    """Returns the socket, with the request as ADMIN begun."""
+    client = dial(console)
+    fields = "".join(f"{name.replace('_', '-')}: {value}\r\n" for name, value in (basic(ADMIN) | headers).items())
+    client.sendall(f"{line} HTTP/1.1\r\nHost: console\r\n{fields}\r\n".encode())
+    return client
+
+
+def status_of(client):
+    with client, client.makefile("rb") as answer:
+        return int(answer.readline().split()[1])
+
+
+@pytest.fixture
+def lock(db):
+    """A session whose lock makes a list of runs wait, until it is closed."""
+    session = db.connect()
+    session.execute("BEGIN; LOCK dsched.runs")
+    return session
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "complaint"),
+    [
+        ("--listen 8080", 2, "--listen must be HOST:PORT"),
+        ("--listen 127.0.0.1:", 2, "--listen must be HOST:PORT"),
+        ("--tls-cert x", 2, "--tls-cert and --tls-key go together"),
+        ("--connections 3", 2, "--connections must be a whole number from 4 to 400"),
+        ("-U postgres", 2, 'unknown option "-U"'),
+        ("--key-file missing", 1, 'could not open key file "missing"'),
+        ("-d colour=red", 1, 'invalid connection option "colour"'),
+    ],
+)
+def test_a_wrong_command_line_is_explained(dsched_program, tmp_path, line, status, complaint):
+    command = [dsched_program, "console", "-h", tmp_path, *line.split()]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=TIMEOUT_S)
+    assert result.returncode == status
+    assert complaint in result.stderr
+
+
+def test_answers_are_guarded_and_pages_are_revalidated(console):
+    stranger = console.anonymous()
+    page, session = stranger.get("/"), console.get("session")
+    for answer in (page, session, stranger.get("/nothing")):
+        assert answer.headers["Content-Security-Policy"].startswith("default-src 'none'; script-src 'self';")
+        assert answer.headers["X-Content-Type-Options"] == "nosniff"
+    assert (page.headers["Cache-Control"], session.headers["Cache-Control"]) == ("no-cache", "no-store")
+    assert stranger.get("/", {"If-None-Match": page.headers["ETag"]}).status == 304
+    assert stranger.get("/", {"If-None-Match": '"old"'}).body == page.body
+
+    head = stranger.request("HEAD", "/")
+    assert (head.status, int(head.headers["Content-Length"])) == (200, len(page.body))
+    assert [stranger.get(path).status for path in ("/healthz", "openapi.json", "/nothing")] == [200, 200, 404]
+    assert stranger.post("/").headers["Allow"] == "GET, HEAD"
+
+
+def test_input_that_is_malformed_or_too_large_is_refused(console):
+    for query, complaint in [("process=%00", "no NUL"), ("process=%ff", "UTF-8"), ("limit=1&limit=2", "given twice")]:
+        assert complaint in console.get(f"runs?{query}").json["message"]
+    assert status_of(send_head(console, "GET /healthz", Padding="x" * 66_000)) == 431
+    assert status_of(send_head(console, "POST /api/v1/processes", Content_Length=MAX_BODY_BYTES + 1)) == 413
+    assert status_of(send_head(console, "POST /api/v1/session", Content_Length=40_000)) == 413
+
+    chunked = send_head(console, "POST /api/v1/processes", Transfer_Encoding="chunked")
+    chunked.sendall(b"%x\r\n%s\r\n0\r\n\r\n" % (MAX_BODY_BYTES + 1, b" " * (MAX_BODY_BYTES + 1)))
+    assert status_of(chunked) == 413
+    assert console.anonymous().post("processes", b" " * 1_000_000).status == 401
+
+
+def test_a_body_of_the_largest_size_is_taken(db, console):
+    db.define("p", task("a", sql("SELECT 1")))
+    assert console.post("runs", b'{"process": "p"}'.rjust(MAX_BODY_BYTES)).status == 201
+
+
+def test_a_client_that_trickles_is_cut_off(db, make_console):
+    console = make_console(db, "--client-timeout", "1")
+
+    def is_cut_off(client):
+        try:
+            client.sendall(b"x")
+        except ConnectionError:
+            return True
+
+    with dial(console) as head, send_head(console, "POST /api/v1/session", Content_Length=30_000) as body:
+        head.sendall(b"GET /")
+        wait_until(lambda: is_cut_off(head) and is_cut_off(body), "both to be cut off")
+
+
+def test_one_address_cannot_take_every_connection(console):
+    with ExitStack() as clients:
+        for _ in range(256):
+            clients.enter_context(dial(console))
+        assert clients.enter_context(dial(console)).recv(1) == b""
+
+        neighbour = console.connect()
+        neighbour.source_address = ("127.0.0.2", 0)
+        clients.callback(neighbour.close)
+        neighbour.request("GET", "/healthz")
+        assert neighbour.getresponse().status == 200
+
+
+def test_a_role_with_slow_queries_blocks_no_other(db, make_console, lock):
+    console = make_console(db, "--connections", "8")
+    with ThreadPoolExecutor(10) as pool:
+        slow = [pool.submit(console.get, "runs") for _ in range(10)]
+        try:
+            wait_until(lambda: db.value(BLOCKED) == 2, "the role to use its share")
+            assert console.as_role("ann").get("session").status == 200
+            assert db.value(BLOCKED) == 2
+            wait_until(lambda: sum(request.done() for request in slow) == 8, "the rest to give up")
+        finally:
+            lock.close()
+    assert sorted(request.result().status for request in slow) == [200] * 2 + [503] * 8
+
+
+def test_a_query_ends_with_its_client_its_console_or_its_time(db, console, lock):
+    with send_head(console, "GET /api/v1/runs"):
+        wait_until(lambda: db.value(BLOCKED) == 1, "the query to wait")
+    db.server.wait_for_log("canceling statement due to user request")
+    wait_until(lambda: db.value(BLOCKED) == 0, "the query to end with its client")
+
+    with send_head(console, "GET /api/v1/runs"):
+        wait_until(lambda: db.value(BLOCKED) == 1, "the query to wait")
+        console.stop()
+        wait_until(lambda: db.value(BLOCKED) == 0, "the query to end with the console", timeout=10)
+
+    console.start("--read-timeout", "1")
+    assert console.get("runs").json["sqlstate"] == "57014"
+
+
+def test_a_session_outlives_a_restart_of_the_database(cluster, make_console):
+    console = make_console(cluster.db)
+    page = console.login()
+    cluster.stop()
+    for refusal in (page.get("session"), console.get("runs"), console.get("runs", basic(ADMIN, "wrong"))):
+        assert (refusal.status, refusal.headers["Retry-After"]) == (503, "2")
+    assert console.get("/healthz").status == 200
+    cluster.start()
+    assert page.get("session").status == 200
+
+
+def test_it_serves_tls(db, make_console, tmp_path):
+    certificate, key = tmp_path / "certificate", tmp_path / "key"
+    request = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=console"
+    files = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key]
+    subprocess.run([*request.split(), *files], check=True, capture_output=True)
+    console = make_console(db, "--tls-cert", certificate, "--tls-key", key)
+    console.tls = ssl.create_default_context(cafile=certificate)
+    assert console.url.startswith("https://")
+    assert console.login().request("DELETE", "session").headers["Set-Cookie"].endswith("; Secure")
+
+    with pytest.raises(RuntimeError, match="could not serve TLS"):
+        make_console(db, "--tls-cert", certificate, "--tls-key", certificate)
