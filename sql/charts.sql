@@ -1,11 +1,10 @@
 -- Processes and backfills as wholes: how they are linked, what they were, and how they have fared over time.
 
 CREATE VIEW dsched.process_links WITH (security_barrier) AS
-SELECT p.process, t.name COLLATE "default" AS task, r.kind, u.process AS upstream
+SELECT p.process, r.task_name AS task, r.kind, u.process AS upstream
 FROM dsched.t_ds_process_reference AS r
 JOIN dsched._readable_processes AS p ON p.code = r.process_definition_code
-JOIN dsched._readable_processes AS u ON u.code = r.upstream_code
-JOIN dsched.t_ds_task_definition AS t ON t.process_definition_code = r.process_definition_code AND t.code = r.task_code;
+JOIN dsched._readable_processes AS u ON u.code = r.upstream_code;
 
 COMMENT ON VIEW dsched.process_links IS
     'A row for each process that a task of a current version names, if you may read both ends.';

@@ -5,6 +5,7 @@ CREATE TABLE dsched.t_ds_process_reference (
     task_code               bigint NOT NULL,
     upstream_code           bigint NOT NULL,
     kind                    text NOT NULL,
+    task_name               text NOT NULL,
     CONSTRAINT t_ds_process_reference_pkey PRIMARY KEY (process_definition_code, task_code, upstream_code),
     CONSTRAINT t_ds_process_reference_kind CHECK (kind IN ('depends_on', 'sub_process')),
     CONSTRAINT t_ds_process_reference_process_fkey FOREIGN KEY (process_definition_code)

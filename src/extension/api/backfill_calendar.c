@@ -43,6 +43,9 @@ ds_sql_backfill_calendar(PG_FUNCTION_ARGS)
     /* Until storage is closed.  AT TIME ZONE would take a zone such as CET for the abbreviation, with no summer. */
     set_config_option("timezone", process.time_zone, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
 
+    /* The plan is made for an average backfill, and would sort a million runs on disk to group them. */
+    set_config_option("enable_sort", "off", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+
     Rows days = ds_read(&select_days, ds_int8(backfill_id), ds_int8(process.code));
 
     ds_foreach_row (day, days)

@@ -23,9 +23,10 @@ static Statement delete_references = {
 };
 
 static Statement insert_reference = {
-    .sql = "INSERT INTO dsched.t_ds_process_reference (process_definition_code, task_code, upstream_code, kind) "
-           "VALUES ($1, $2, $3, 'depends_on') ON CONFLICT DO NOTHING",
-    .types = {INT8OID, INT8OID, INT8OID},
+    .sql = "INSERT INTO dsched.t_ds_process_reference "
+           "    (process_definition_code, task_code, upstream_code, task_name, kind) "
+           "VALUES ($1, $2, $3, $4, 'depends_on') ON CONFLICT DO NOTHING",
+    .types = {INT8OID, INT8OID, INT8OID, TEXTOID},
 };
 
 static Statement select_referrers = {
@@ -159,7 +160,8 @@ store_task_references(const Referrer *referrer, int position)
 
         if (item->task != NULL)
             ds_check_upstream_task(&upstream, item->task);
-        ds_query(&insert_reference, ds_int8(referrer->process.code), ds_int8(task_code), ds_int8(upstream.code));
+        ds_query(&insert_reference, ds_int8(referrer->process.code), ds_int8(task_code), ds_int8(upstream.code),
+                 ds_text(task->name));
     }
     check_wait_can_end(referrer, position, tree);
 }

@@ -23,10 +23,10 @@
 
 static const char *const type_words[] = {"sub_process", NULL};
 
-static Statement insert_reference = {
-    "INSERT INTO dsched.t_ds_process_reference (process_definition_code, task_code, upstream_code, kind) "
-    "VALUES ($1, $2, $3, 'sub_process')",
-    {INT8OID, INT8OID, INT8OID}};
+static Statement insert_reference = {"INSERT INTO dsched.t_ds_process_reference "
+                                     "    (process_definition_code, task_code, upstream_code, task_name, kind) "
+                                     "VALUES ($1, $2, $3, $4, 'sub_process')",
+                                     {INT8OID, INT8OID, INT8OID, TEXTOID}};
 
 static Statement select_may_close_cycle = {
     "SELECT FROM dsched.t_ds_process_definition WHERE code = $1 AND version > 1 AND EXISTS ("
@@ -112,7 +112,7 @@ ds_store_child_reference(const ProcessRef *parent, const ProcessDefinition *defi
 
     check_params_declared(&child, action);
     ds_query(&insert_reference, ds_int8(parent->code), ds_int8(ds_task_code(parent->code, task->name)),
-             ds_int8(child.code));
+             ds_int8(child.code), ds_text(task->name));
 }
 
 void

@@ -1,5 +1,5 @@
 -- $1 process.
-WITH links AS MATERIALIZED (
+WITH links AS (
     SELECT true AS is_upstream, upstream AS process, task, kind
     FROM dsched.process_links
     WHERE process = regexp_replace($1, '^default/(?!.*/)', '')
@@ -7,16 +7,18 @@ WITH links AS MATERIALIZED (
     SELECT false, process, task, kind
     FROM dsched.process_links
     WHERE upstream = regexp_replace($1, '^default/(?!.*/)', '')),
+-- Each other process is looked at once.  A join back to the links could be planned as a loop over both.
 neighbours AS MATERIALIZED (
-    SELECT process,
-           (SELECT state FROM dsched.list_runs(process => n.process, count => 14)
+    SELECT is_upstream, process, array_agg(task) AS tasks, array_agg(kind) AS kinds,
+           (SELECT state FROM dsched.list_runs(process => links.process, count => 14)
             WHERE NOT dry_run ORDER BY schedule_time DESC, run_id DESC LIMIT 1) AS state
-    FROM (SELECT DISTINCT process FROM links) AS n),
+    FROM links
+    GROUP BY is_upstream, process),
 sides AS (
     SELECT is_upstream,
            json_agg(json_build_object('process', process, 'task', task, 'kind', kind, 'state', state)
                     ORDER BY process, task) AS links
-    FROM links JOIN neighbours USING (process)
+    FROM neighbours, unnest(tasks, kinds) AS link (task, kind)
     GROUP BY is_upstream),
 task_params AS (
     SELECT DISTINCT ON (key) key, value
