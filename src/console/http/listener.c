@@ -34,11 +34,9 @@ ds_listen(const Address *address)
 }
 
 static bool
-is_loopback(const struct sockaddr_storage *address)
+is_loopback(const char *numeric_host)
 {
-    if (address->ss_family == AF_INET6)
-        return IN6_IS_ADDR_LOOPBACK(&((const struct sockaddr_in6 *) address)->sin6_addr);
-    return ntohl(((const struct sockaddr_in *) address)->sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+    return strcmp(numeric_host, "::1") == 0 || strncmp(numeric_host, "127.", strlen("127.")) == 0;
 }
 
 void
@@ -53,7 +51,7 @@ ds_announce(int listener, bool has_tls)
         getnameinfo((struct sockaddr *) &own, length, host, sizeof host, port, sizeof port,
                     NI_NUMERICHOST | NI_NUMERICSERV) != 0)
         err(EXIT_FAILURE, "could not find the address that it listens on");
-    if (!has_tls && !is_loopback(&own))
+    if (!has_tls && !is_loopback(host))
         ds_log("warning: passwords will cross the network in the clear; "
                "use --tls-cert and --tls-key, or put a TLS proxy in front");
     printf(own.ss_family == AF_INET6 ? "listening on %s://[%s]:%s/\n" : "listening on %s://%s:%s/\n",
