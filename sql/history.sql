@@ -61,12 +61,20 @@ COMMENT ON FUNCTION dsched.list_runs IS
     'The newest runs that match: by id, or by schedule time if "process", "since" or "until" is given. For the next '
     'page, pass the last id as "after".';
 
+-- While a large backfill is pending, each of the first two conditions fits a great many rows, and the planner would read
+-- the whole table.  The third is always true, but is guessed to be rare.
+CREATE VIEW dsched._active_runs AS
+SELECT *
+FROM dsched.t_ds_process_instance
+WHERE end_time IS NULL AND gate <> 1 AND gate BETWEEN (SELECT 0) AND (SELECT 32767);
+
+COMMENT ON VIEW dsched._active_runs IS 'Internal: the unfinished runs that no backfill holds.';
+
 CREATE VIEW dsched.active_runs WITH (security_barrier) AS
 SELECT r.id AS run_id, p.process, dsched._run_state_name(r.state) AS state, r.schedule_time,
        r.command_start_time AS submit_time, r.start_time
 FROM dsched._readable_processes AS p
-JOIN dsched.t_ds_process_instance AS r ON r.process_definition_code = p.code
-WHERE r.end_time IS NULL AND r.gate <> 1;
+JOIN dsched._active_runs AS r ON r.process_definition_code = p.code;
 
 COMMENT ON VIEW dsched.active_runs IS 'The unfinished runs, less those that a backfill has not let in yet.';
 
@@ -96,7 +104,7 @@ CREATE VIEW dsched.late_runs WITH (security_barrier) AS
 SELECT p.process, r.schedule_time, r.time_zone, r.id AS run_id, dsched._run_state_name(r.state) AS state, due.reason,
        now() - due.time AS late_by
 FROM dsched._readable_processes AS p
-JOIN dsched.t_ds_process_instance AS r ON r.process_definition_code = p.code
+JOIN dsched._active_runs AS r ON r.process_definition_code = p.code
 CROSS JOIN LATERAL (
     SELECT reason, time
     FROM (SELECT 1, 'deadline', r.schedule_time + make_interval(secs => (v.definition -> 'deadline')::float8)
@@ -119,7 +127,6 @@ CROSS JOIN LATERAL (
     WHERE time < now()
     ORDER BY rank
     LIMIT 1) AS due
-WHERE r.end_time IS NULL AND r.gate <> 1
 UNION ALL
 SELECT p.process, c.next_fire_time, s.timezone_id, NULL, NULL, 'not_fired', now() - c.next_fire_time
 FROM dsched._readable_processes AS p
@@ -131,23 +138,23 @@ COMMENT ON VIEW dsched.late_runs IS
     'The unfinished runs that are overdue, and for each schedule that is behind, its first fire time without a run.';
 
 -- Attempts are reached by way of their runs, which spares them an index.  Held runs may be a million, so they are
--- counted before anything else is done with them.
+-- counted before anything else is done with them.  "IS TRUE" keeps the planner from going through each process's history.
 CREATE VIEW dsched.state_counts WITH (security_barrier) AS
 WITH readable AS MATERIALIZED (
     SELECT code FROM dsched._readable_processes
 ), recent AS MATERIALIZED (
     SELECT id, state, command_start_time
-    FROM (SELECT * FROM dsched.t_ds_process_instance WHERE end_time IS NULL AND gate <> 1
+    FROM (SELECT * FROM dsched._active_runs
           UNION ALL
           SELECT * FROM dsched.t_ds_process_instance WHERE end_time >= now() - interval '24 hours') AS r
-    WHERE process_definition_code = ANY (ARRAY(TABLE readable))
+    WHERE (process_definition_code IN (TABLE readable)) IS TRUE
 ), counts (kind, state, count, oldest_time) AS (
     SELECT 'run', dsched._run_state_name(state), count(*), min(command_start_time) FROM recent GROUP BY recent.state
     UNION ALL
     SELECT 'run', dsched._run_state_name(r.state), count(*), min(r.command_start_time)
     FROM dsched.t_ds_process_instance AS r
     WHERE r.end_time IS NULL AND r.backfill_id IS NOT NULL AND r.gate = 1
-          AND r.process_definition_code + 0 = ANY (ARRAY(TABLE readable))
+          AND (r.process_definition_code IN (TABLE readable)) IS TRUE
     GROUP BY r.state
     UNION ALL
     SELECT 'attempt', dsched._attempt_state_name(a.state), count(*), min(greatest(a.submit_time, a.due_time))
