@@ -42,7 +42,7 @@ SELECT day, $[yyyyMMdd]::bigint * 10000 + n % orders, 1 + random() * 400, (ARRAY
        (ARRAY['USD', 'CNY', 'EUR'])[n % 3 + 1], round(5 + 200 * random()::numeric, 2)
 FROM shop.deliveries, generate_series(1, orders + repeated) AS n
 WHERE day = ${day}$$), after => '{delivered}')
-], description => 'The day''s orders, from the shop', deadline => '1 h');
+], description => 'The day''s orders, from the shop', warn_after => '3 s', deadline => '1 h');
 
 SELECT dsched.define_process('ingest/fx_rates', ARRAY[
     dsched.task('load', dsched.sql($$

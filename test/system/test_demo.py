@@ -9,6 +9,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 
 import pytest
+
 from harness import wait_until
 from harness.installation import ROOT
 
@@ -45,6 +46,7 @@ def test_the_printed_login_follows_a_wait_to_its_cause_and_cures_a_failure(tmp_p
         demo = subprocess.Popen([DEMO, "--keep", STAGE], stdin=subprocess.DEVNULL, stdout=file)
     try:
         wait_until(lambda: "Ctrl-C" in output.read_text() or demo.poll() is not None, timeout=120)
+        assert demo.poll() is None
         directory, port, user, password = where(output.read_text())
 
         def request(method, path, login=f"{user}:{password}"):
@@ -64,7 +66,7 @@ def test_the_printed_login_follows_a_wait_to_its_cause_and_cures_a_failure(tmp_p
 
         report = get("/runs?process=reports/revenue")["items"][0]
         wait_until(lambda: "ingest/orders" in str(get(f"/runs/{report['run_id']}/waiting")))
-        assert "warehouse/daily" in {late["process"] for late in get("/overview")["late"]["items"]}
+        wait_until(lambda: "ingest/orders" in {late["process"] for late in get("/overview")["late"]["items"]})
 
         failed = get("/runs?process=warehouse/daily&state=FAILURE")["items"]
         assert len(failed) == 4
