@@ -4,6 +4,7 @@ import argparse
 import sys
 
 import backfills
+import console_routes
 import idle
 import shell_tasks
 import sql_tasks
@@ -38,8 +39,9 @@ PRESSURE: dict[str, Study] = {
     **soak.STUDIES,
     **storage.STUDIES,
 }
-STUDIES = SCALE | PRESSURE
-GROUPS = {"speed": list(WORKLOADS), "scale": list(SCALE), "pressure": list(PRESSURE)}
+CONSOLE = console_routes.STUDIES
+STUDIES = SCALE | PRESSURE | CONSOLE
+GROUPS = {"speed": list(WORKLOADS), "scale": list(SCALE), "pressure": list(PRESSURE), "console": list(CONSOLE)}
 
 LINE = "{:<40}{:>13}   {:<30}{:>7}   {:<9}{}"
 
