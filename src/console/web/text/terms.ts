@@ -3,8 +3,8 @@
 import type { AttemptState, RunState, Trigger } from "../api/types";
 import { defineTexts } from "./language";
 
-/** MISSING is a fire time that has no run, and NONE a task that has no attempt. */
-export type State = RunState | AttemptState | "MISSING" | "NONE";
+/** MISSING is a fire time that has no run, NONE a task that has no attempt, and WAITING one that is held up. */
+export type State = RunState | AttemptState | "MISSING" | "NONE" | "WAITING";
 
 /** As the `state` filter of a list of runs takes them. */
 export const UNFINISHED = "SUBMITTED,SERIAL_WAIT,RUNNING,PAUSING,PAUSED,STOPPING";
@@ -28,6 +28,7 @@ export const stateNames = defineTexts<Record<State, string>>(
         LOST: "Lost",
         MISSING: "Missing",
         NONE: "Not started",
+        WAITING: "Waiting",
     },
     {
         SUBMITTED: "已提交",
@@ -47,6 +48,7 @@ export const stateNames = defineTexts<Record<State, string>>(
         LOST: "失联",
         MISSING: "缺失",
         NONE: "未开始",
+        WAITING: "等待中",
     },
 );
 

@@ -1,0 +1,79 @@
+// Every attempt of a run, a page at a time.
+
+import type { RunDetail } from "../../api/types";
+import { Loaded } from "../../components/Feedback";
+import { Card } from "../../components/Layout";
+import { StateBadge } from "../../components/State";
+import { Pager, Table } from "../../components/Table";
+import { Clipped, Time } from "../../components/Values";
+import { useQuery } from "../../navigation/location";
+import { formatNumber } from "../../text/format";
+import { terms } from "../../text/terms";
+import { Elapsed } from "./Elapsed";
+import { attemptLink, useAttempts } from "./progress";
+import { t } from "./texts";
+
+const PAGE_SIZE = 100;
+
+export function AttemptsTab({ run }: { run: RunDetail }) {
+    const page = useAttempts(run, { limit: PAGE_SIZE, after: useQuery().get("after") });
+    return (
+        <Card flush>
+            <Loaded resource={page}>
+                {({ items, next }) => (
+                    <>
+                        <Table
+                            label={t.tabs.attempts}
+                            rows={items}
+                            rowKey={({ attempt, task }) => `${attempt}:${task}`}
+                            empty={t.noAttempts}
+                            columns={[
+                                {
+                                    header: terms.task,
+                                    cell: (row) => (
+                                        <a href={attemptLink(row)}>
+                                            <Clipped text={row.task} />
+                                        </a>
+                                    ),
+                                },
+                                {
+                                    header: t.type,
+                                    cell: (row) => <span class="muted">{row.task_type.toLowerCase()}</span>,
+                                },
+                                {
+                                    header: terms.attempt,
+                                    cell: (row) => (
+                                        <>
+                                            {row.attempt}{" "}
+                                            {!row.is_latest && <span class="muted small">{t.superseded}</span>}
+                                        </>
+                                    ),
+                                },
+                                { header: terms.state, cell: (row) => <StateBadge state={row.state} /> },
+                                { header: terms.started, cell: (row) => <Time time={row.start_time} /> },
+                                { header: terms.duration, kind: "number", cell: (row) => <Elapsed of={row} /> },
+                                { header: t.worker, cell: (row) => <Clipped text={row.worker} /> },
+                                { header: t.exitCode, kind: "number", cell: (row) => row.exit_code },
+                                {
+                                    header: t.rows,
+                                    kind: "number",
+                                    cell: (row) => row.row_count !== null && formatNumber(row.row_count),
+                                },
+                                {
+                                    header: terms.error,
+                                    kind: "fill",
+                                    cell: (row) => (
+                                        <span class="muted">
+                                            <Clipped text={row.error} />
+                                        </span>
+                                    ),
+                                },
+                            ]}
+                        />
+                        <Pager next={next} />
+                    </>
+                )}
+            </Loaded>
+        </Card>
+    );
+}
