@@ -51,8 +51,11 @@ export function get<Answer>(path: string, signal: AbortSignal): Promise<Answer> 
     return request("GET", path, undefined, AbortSignal.any([signal, AbortSignal.timeout(READ_TIMEOUT_MS)]));
 }
 
-export function post<Answer>(path: string, body: object, signal?: AbortSignal): Promise<Answer> {
-    return request("POST", path, JSON.stringify(body), signal);
+/** A string is JSON already, and is sent as it is. */
+export type Body = object | string;
+
+export function post<Answer>(path: string, body: Body, signal?: AbortSignal): Promise<Answer> {
+    return request("POST", path, typeof body === "string" ? body : JSON.stringify(body), signal);
 }
 
 export async function logIn(user: string, password: string): Promise<void> {

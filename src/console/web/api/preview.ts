@@ -1,14 +1,14 @@
 // The answer to a POST that changes nothing, kept in step with a form.
 
 import { useEffect, useState } from "preact/hooks";
-import { type ApiError, post } from "./client";
+import { type ApiError, type Body, post } from "./client";
 import type { Resource } from "./resource";
 
 const TYPING_MS = 150;
 const RETRY_MS = 2000;
 
 /** Gives only the answer to this very body, never an earlier one's. A null body asks nothing. */
-export function usePreview<Answer>(path: string, body: object | null): Resource<Answer> {
+export function usePreview<Answer>(path: string, body: Body | null): Resource<Answer> {
     const key = JSON.stringify([path, body]);
     const [loaded, setLoaded] = useState<Resource<Answer> & { key: string }>();
 

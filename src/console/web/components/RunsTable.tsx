@@ -13,6 +13,7 @@ import { Clipped, ProcessLink, RunLink, ScheduleTime, Time } from "./Values";
 interface Props {
     runs: Run[];
     hideProcess?: boolean;
+    hideTrigger?: boolean;
     /** A first column, for checkboxes. */
     leading?: TableColumn<Run> | false;
     isSelected?: (run: Run) => boolean;
@@ -35,7 +36,7 @@ function Origin({ run }: { run: Run }) {
     return <span title={run.started_by}>{triggerNames[run.trigger]}</span>;
 }
 
-export function RunsTable({ runs, hideProcess, leading = false, isSelected, empty = t.noRuns }: Props) {
+export function RunsTable({ runs, hideProcess, hideTrigger, leading = false, isSelected, empty = t.noRuns }: Props) {
     return (
         <Table
             label={terms.runs}
@@ -59,7 +60,7 @@ export function RunsTable({ runs, hideProcess, leading = false, isSelected, empt
                     header: terms.scheduleTime,
                     cell: (run) => <ScheduleTime time={run.schedule_time} zone={run.time_zone} />,
                 },
-                { header: terms.trigger, cell: (run) => <Origin run={run} /> },
+                !hideTrigger && { header: terms.trigger, cell: (run) => <Origin run={run} /> },
                 { header: terms.started, cell: (run) => <Time time={run.start_time} relative /> },
                 { header: terms.duration, kind: "number", cell: (run) => formatDuration(run.duration_seconds) },
                 {

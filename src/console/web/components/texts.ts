@@ -15,6 +15,9 @@ export const t = defineTexts(
         views: "Views",
         legend: "Legend",
         noRuns: "No runs.",
+        searchByName: "Search by name",
+        typeMore: "There are more. Type to narrow them down.",
+        noProcess: "No process matches.",
     },
     {
         loading: "加载中…",
@@ -30,5 +33,8 @@ export const t = defineTexts(
         views: "视图",
         legend: "图例",
         noRuns: "暂无工作流实例。",
+        searchByName: "按名称搜索",
+        typeMore: "还有更多，请输入名称以缩小范围。",
+        noProcess: "没有匹配的工作流。",
     },
 );

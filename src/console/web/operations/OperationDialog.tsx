@@ -2,7 +2,7 @@
 
 import type { ComponentChildren } from "preact";
 import { useRef, useState } from "preact/hooks";
-import { type ApiError, post } from "../api/client";
+import { type ApiError, type Body, post } from "../api/client";
 import { usePreview } from "../api/preview";
 import { refresh } from "../api/resource";
 import type { Done } from "../api/types";
@@ -21,7 +21,7 @@ interface Props<Result> {
     danger?: boolean;
     path: string;
     /** Null while the form is incomplete. */
-    body: object | null;
+    body: Body | null;
     /** What will happen, and the form's fields. */
     children?: ComponentChildren;
     /** Called after onClose, if the operation ran. */

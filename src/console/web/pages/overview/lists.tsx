@@ -107,7 +107,16 @@ export function Running({ top }: { top: Top<Run> }) {
             columns={[
                 ...runColumns(),
                 { header: terms.state, cell: (run) => <StateBadge state={run.state} /> },
-                { header: terms.started, kind: "number", cell: (run) => <Time time={run.start_time} relative /> },
+                {
+                    header: terms.started,
+                    kind: "number",
+                    cell: (run) =>
+                        run.start_time ? (
+                            <Time time={run.start_time} relative />
+                        ) : (
+                            <span class="muted">{t.notYet}</span>
+                        ),
+                },
             ]}
         />
     );

@@ -1,8 +1,10 @@
 // The list of processes, each with its schedule and its last runs.
 
+import { useState } from "preact/hooks";
 import { withQuery } from "../../api/client";
 import { useResource } from "../../api/resource";
 import type { Page, Process } from "../../api/types";
+import { Button } from "../../components/Button";
 import { Loaded } from "../../components/Feedback";
 import { SearchField } from "../../components/Field";
 import { Card, PageHeader } from "../../components/Layout";
@@ -13,6 +15,7 @@ import { links } from "../../navigation/links";
 import { here, navigate, useQuery } from "../../navigation/location";
 import { formatDuration, formatNumber, formatScheduleTime } from "../../text/format";
 import { stateNames, terms } from "../../text/terms";
+import { ImportDialog } from "./ImportDialog";
 import { t } from "./texts";
 import "./processes.css";
 
@@ -75,6 +78,7 @@ export function ProcessesPage() {
     const query = useQuery();
     const [search, project] = [query.get("search") ?? "", query.get("project") ?? ""];
     const page = useResource<Page<Process>>(withQuery("processes", { search, project, after: query.get("after") }));
+    const [isImporting, setImporting] = useState(false);
     const filter = (name: string) => (value: string) =>
         navigate(here({ [name]: value, after: null }), { replace: true });
     const states = new Set(
@@ -86,7 +90,14 @@ export function ProcessesPage() {
 
     return (
         <>
-            <PageHeader title={terms.processes} />
+            <PageHeader
+                title={terms.processes}
+                actions={
+                    <Button icon="upload" onClick={() => setImporting(true)}>
+                        {t.import}
+                    </Button>
+                }
+            />
             <div class="filters">
                 <SearchField label={t.search} name="search" value={search} onChange={filter("search")} />
                 <SearchField label={t.project} name="project" value={project} onChange={filter("project")} />
@@ -127,6 +138,7 @@ export function ProcessesPage() {
                     )}
                 </Loaded>
             </Card>
+            {isImporting && <ImportDialog onClose={() => setImporting(false)} />}
         </>
     );
 }

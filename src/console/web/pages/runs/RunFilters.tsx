@@ -2,6 +2,7 @@
 
 import { Button, LinkButton } from "../../components/Button";
 import { SearchField, SelectField } from "../../components/Field";
+import { ProcessPicker } from "../../components/ProcessPicker";
 import { links } from "../../navigation/links";
 import { here, navigate, useQuery } from "../../navigation/location";
 import { formatTime } from "../../text/format";
@@ -46,7 +47,7 @@ export function RunFilters() {
 
     return (
         <div class="filters">
-            <SearchField label={terms.process} placeholder={t.exactName} {...bind("process")} />
+            <ProcessPicker value={value("process")} onChange={(process) => set("process", process)} />
             <SelectField label={terms.state} options={[...states]} {...bind("state")} />
             <SelectField
                 label={terms.trigger}
