@@ -23,7 +23,6 @@ export const t = defineTexts(
         startTitle: (process: string) => `Start ${process}`,
         timeIn: (zone: string) => `Schedule time (${zone})`,
         timeHint: "Leave it empty for now.",
-        timeIncomplete: "Complete the date and the time, or clear both.",
         priority: "Priority",
         ownPriority: "As the process has it",
         highest: "Highest",
@@ -31,7 +30,7 @@ export const t = defineTexts(
         medium: "Medium",
         low: "Low",
         lowest: "Lowest",
-        dryRunHint: "Goes through the DAG without doing the tasks' work.",
+        dryRunHint: "Executes nothing, and logs what each task would have run.",
     },
     {
         params: "启动参数",
@@ -55,7 +54,6 @@ export const t = defineTexts(
         startTitle: (process) => `运行 ${process}`,
         timeIn: (zone) => `调度时间（${zone}）`,
         timeHint: "留空表示当前时间。",
-        timeIncomplete: "请填完日期和时间，或全部清空。",
         priority: "优先级",
         ownPriority: "沿用工作流的设置",
         highest: "最高",
@@ -63,6 +61,6 @@ export const t = defineTexts(
         medium: "中",
         low: "低",
         lowest: "最低",
-        dryRunHint: "按 DAG 走完流程，但不真正执行任务。",
+        dryRunHint: "不执行任务，只在日志中记录将要执行的内容。",
     },
 );
