@@ -28,3 +28,11 @@ export function topologicalOrder<Item extends Vertex>(tasks: Item[]): Item[] {
     }
     return order;
 }
+
+/** Also topological: by the longest chain that leads to a task, which is roughly the order in which they run. */
+export function layeredOrder<Item extends Vertex>(tasks: Item[]): Item[] {
+    const depths = new Map<string, number>();
+    for (const { task, after } of topologicalOrder(tasks))
+        depths.set(task, 1 + after.reduce((deepest, name) => Math.max(deepest, depths.get(name) ?? 0), 0));
+    return tasks.toSorted((a, b) => depths.get(a.task)! - depths.get(b.task)!);
+}

@@ -4,7 +4,7 @@ import { useMemo, useState } from "preact/hooks";
 import type { Task } from "../api/types";
 import { Button } from "../components/Button";
 import { Checkbox, SelectField } from "../components/Field";
-import { successors, topologicalOrder } from "../graph/order";
+import { layeredOrder, successors } from "../graph/order";
 import { terms } from "../text/terms";
 import { t } from "./startTexts";
 import "./start.css";
@@ -36,7 +36,7 @@ function reach(tasks: Task[], chosen: string[], scope: Scope): Set<string> {
 
 export function TasksField({ tasks, value, scope, onChange }: Props) {
     const [search, setSearch] = useState("");
-    const ordered = useMemo(() => topologicalOrder(tasks).map(({ task }) => task), [tasks]);
+    const ordered = useMemo(() => layeredOrder(tasks).map(({ task }) => task), [tasks]);
     const shown = ordered.filter((name) => name.toLowerCase().includes(search.toLowerCase()));
     const chosen = new Set(value);
     const reached = reach(tasks, value, scope);

@@ -7,7 +7,7 @@ import { links } from "../../navigation/links";
 import { formatDuration, formatScheduleTime } from "../../text/format";
 import { durationTicks, timeAxis } from "./axis";
 import { t } from "./texts";
-import { describe, type Subject, Tip } from "./Tip";
+import { describe, stateOf, type Subject, Tip } from "./Tip";
 
 const HEIGHT = 380;
 const [TOP, RIGHT, BOTTOM, LEFT] = [16, 28, 52, 76];
@@ -80,7 +80,7 @@ export function DurationChart({ columns, marks, task, median, zone, width }: Pro
                         ({ gap }, index) =>
                             gap && (
                                 <StateGlyph
-                                    state={gap === "missing" ? "MISSING" : "SKIPPED"}
+                                    state={stateOf({ column: columns[index]! })}
                                     size={12}
                                     x={x(index) - 6}
                                     y={FLOOR - 18}

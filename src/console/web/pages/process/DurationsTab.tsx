@@ -14,6 +14,7 @@ import { useHistory } from "./history";
 import { HistoryPager } from "./HistoryPager";
 import { useWidth } from "./measure";
 import { t } from "./texts";
+import { stateOf } from "./Tip";
 import "./durations.css";
 
 const COLUMNS = 40;
@@ -90,7 +91,14 @@ export function DurationsTab({ process }: { process: ProcessDetail }) {
                             [t.succeeded, `${seconds.length} / ${states.length}`],
                         ]}
                     />
-                    <Legend states={new Set(states)} />
+                    <Legend
+                        states={
+                            new Set([
+                                ...states,
+                                ...columns.flatMap((column) => (column.gap ? stateOf({ column }) : [])),
+                            ])
+                        }
+                    />
                 </div>
                 {width !== null && (
                     <DurationChart

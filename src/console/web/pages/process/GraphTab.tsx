@@ -1,4 +1,4 @@
-// The DAG of one version, beside the definition of the selected task or else of the process.
+// The DAG of one version, with the definition of the selected task or else of the process.
 
 import { processPath, withQuery } from "../../api/client";
 import { useResource } from "../../api/resource";
@@ -95,8 +95,7 @@ function ProcessPanel({ process, version }: { process: ProcessDetail; version: n
         <Card title={t.definition}>
             <Loaded resource={isCurrent ? { data: process.options } : document}>
                 {(options) => (
-                    <div class="stack">
-                        <p class="muted">{t.selectTask}</p>
+                    <div class="process-options">
                         <Values title={t.params} values={options.params} />
                         <Section title={t.options}>
                             <Definition
@@ -123,6 +122,7 @@ export function GraphTab({ process, onStart }: Props) {
         <span class="row">
             {t.versionTitle(version)}
             {isCurrent ? <Tag>{t.current}</Tag> : <Tag tone="warning">{t.superseded}</Tag>}
+            {!task && <span class="process-hint muted">{t.selectTask}</span>}
         </span>
     );
     const actions = process.version > 1 && (
@@ -135,12 +135,12 @@ export function GraphTab({ process, onStart }: Props) {
                 onClick={() => show(version + 1)}
             />
             <Button disabled={isCurrent} onClick={() => show(process.version)}>
-                {t.latest}
+                {t.currentVersion}
             </Button>
         </>
     );
     return (
-        <div class={task ? "process-split process-graph" : "process-split process-graph is-narrow"}>
+        <div class={task ? "process-split process-graph" : "stack process-graph"}>
             <Card flush title={title} actions={actions}>
                 <Loaded resource={graph}>
                     {({ tasks }) => (

@@ -7,7 +7,7 @@ import type { Cell, Column, Graph, ProcessDetail, Task } from "../../api/types";
 import { Empty, Loaded } from "../../components/Feedback";
 import { Checkbox, SearchField } from "../../components/Field";
 import { Card } from "../../components/Layout";
-import { topologicalOrder } from "../../graph/order";
+import { layeredOrder } from "../../graph/order";
 import { here, navigate, useQuery } from "../../navigation/location";
 import type { StartPreset } from "../../operations/StartDialog";
 import { type State, stateNames } from "../../text/terms";
@@ -26,13 +26,15 @@ const MAX_COLUMN = 44;
 const MAX_COLUMNS = 60;
 /** The last label may be wider than its column. */
 const END_MARGIN = 16;
+const NAME_MARGIN = 80;
+const LETTER_WIDTH = 7;
 
 const isFailure = (cell?: Cell) => cell?.state === "FAILURE" || cell?.state === "LOST";
 
 /** The current version's tasks, then those that only earlier runs have. */
 function rowsOf(tasks: Task[], columns: Column[]): Row[] {
     const rows = new Map<string, Row>(
-        topologicalOrder(tasks).map((task) => [task.task, { name: task.task, task, cells: [], failures: 0 }]),
+        layeredOrder(tasks).map((task) => [task.task, { name: task.task, task, cells: [], failures: 0 }]),
     );
     columns.forEach((column, index) => {
         for (const [name, cell] of Object.entries(column.cells)) {
@@ -102,14 +104,20 @@ export function GridTab({ process, onStart }: { process: ProcessDetail; onStart:
 
     function content(columns: Column[]) {
         if (columns.length === 0) return <Empty>{history.before ? t.nothingBefore : t.neverRan}</Empty>;
+        const columnWidth = Math.min(MAX_COLUMN, Math.floor(room / columns.length));
+        // Long names get the room that the columns leave.
+        const needed = rows.reduce(
+            (most, { name }) => Math.max(most, NAME_MARGIN + name.length * LETTER_WIDTH),
+            nameWidth,
+        );
         return (
             <>
                 <TaskGrid
                     process={process}
                     columns={columns}
                     rows={shown}
-                    nameWidth={nameWidth}
-                    columnWidth={Math.min(MAX_COLUMN, Math.floor(room / columns.length))}
+                    nameWidth={Math.min(needed, nameWidth + room - columnWidth * columns.length)}
+                    columnWidth={columnWidth}
                     onGap={(index) => setGap(gapAt(columns, index))}
                 />
                 {shown.length === 0 && <Empty>{t.noTaskMatches}</Empty>}

@@ -23,7 +23,8 @@ function endOf(day: Day, zone: string): Instant {
 
 export function HistoryPager({ process, history }: { process: ProcessDetail; history: History }) {
     const { before, limit, data } = history;
-    const day = before ? dayOf(Date.parse(before) - 1, process.time_zone) : "";
+    const end = before ? Date.parse(before) - 1 : data?.columns.at(-1)?.schedule_time;
+    const day = end === undefined ? "" : dayOf(end, process.time_zone);
     const [draft, setDraft] = useState(day);
     const [isSeeking, setSeeking] = useState(false);
     const [error, setError] = useState<ApiError>();
@@ -59,6 +60,7 @@ export function HistoryPager({ process, history }: { process: ProcessDetail; his
                     min={FIRST_DAY}
                     max={LAST_DAY}
                     value={draft}
+                    onBlur={() => setDraft(day)}
                     onInput={(event) => jump(event.currentTarget.value)}
                 />
             </label>

@@ -70,6 +70,7 @@ export const t = defineTexts(
         versionTitle: (version: number) => `Version ${version}`,
         current: "Current",
         superseded: "Not current",
+        currentVersion: "Current version",
         previousVersion: "Previous version",
         nextVersion: "Next version",
 
@@ -176,6 +177,7 @@ export const t = defineTexts(
         versionTitle: (version) => `版本 ${version}`,
         current: "当前",
         superseded: "非当前版本",
+        currentVersion: "当前版本",
         previousVersion: "上一版本",
         nextVersion: "下一版本",
 
