@@ -43,7 +43,11 @@ export function Shell({ visitor }: { visitor: Session }) {
         main.current?.focus({ preventScroll: true });
         setLogOutError(undefined);
     }, [path]);
-    useLayoutEffect(() => scrollTo(0, 0), [query.get("after")]);
+    useLayoutEffect(() => {
+        const list = main.current?.querySelector(".paged-section");
+        if (list) list.scrollIntoView();
+        else scrollTo(0, 0);
+    }, [query.get("after")]);
 
     return (
         <>

@@ -21,6 +21,8 @@ import { SteeringButtons, SteeringDialog, type Verb } from "./Steering";
 import { t } from "./texts";
 import "./backfills.css";
 
+const RUNS_IN_PAGE = 20;
+
 /** The server counts every run for each answer, so a large backfill is asked about less often. */
 function pollMsOf({ state, running, total }: Backfill): number {
     return (state === "RUNNING" || running > 0 ? 1000 : 5000) + total / 25;
@@ -74,7 +76,7 @@ function Runs({ backfill }: { backfill: Backfill }) {
     const isFailedOnly = query.get("state") === "FAILURE";
     const filters = { backfill_id: backfill.backfill_id, state: isFailedOnly ? ("FAILURE" as const) : undefined };
     const page = useResource<Page<Run>>(
-        withQuery("runs", { ...filters, after: query.get("after") }),
+        withQuery("runs", { ...filters, limit: RUNS_IN_PAGE, after: query.get("after") }),
         pollMsOf(backfill),
     );
     const actions = (
@@ -135,7 +137,9 @@ export function BackfillPage({ backfillId }: { backfillId: number }) {
                             <Summary backfill={backfill} />
                             <CalendarCard backfillId={backfillId} pollMs={pollMsOf(backfill)} />
                         </div>
-                        <Runs backfill={backfill} />
+                        <div class="paged-section">
+                            <Runs backfill={backfill} />
+                        </div>
                     </>
                 )}
             </Loaded>

@@ -7,7 +7,7 @@ import { links } from "../../navigation/links";
 import { formatNumber } from "../../text/format";
 import { stateNames } from "../../text/terms";
 import { addDays, daysBetween, firstOfMonth, formatDay, startOfDay, weeksOf } from "./days";
-import { Bar, countEnded, leadingState, partsOf } from "./Progress";
+import { Bar, leadingState, partsOf } from "./Progress";
 import { t } from "./texts";
 import "./calendar.css";
 
@@ -53,7 +53,7 @@ function DayLink({
     process,
     zone,
 }: Source & { counts: CalendarDay; isTabStop: boolean }) {
-    const { day, run_id, total } = counts;
+    const { day, run_id, succeeded, total } = counts;
     const href = useMemo(
         () =>
             run_id !== null
@@ -80,14 +80,8 @@ function DayLink({
         >
             {Number(day.slice(8))}
             <StateGlyph state={state} size={13} decorative />
-            {total > 1 && (
-                <>
-                    <span class="calendar-count">
-                        {countEnded(counts)}/{total}
-                    </span>
-                    <Bar counts={counts} />
-                </>
-            )}
+            <span class="calendar-note">{run_id !== null ? `#${run_id}` : `${succeeded}/${total}`}</span>
+            {total > 1 && <Bar counts={counts} />}
         </a>
     );
 }

@@ -31,7 +31,7 @@ export function PlanCard({ body, gap }: { body: object | null; gap: string | nul
 
     return (
         <Card title={t.plan} actions={start}>
-            <div class="stack plan">
+            <div class="stack">
                 <div role="status" hidden={Boolean(error)}>
                     {plan.data ? <p class="plan-total">{summary}</p> : <Empty>{gap ?? t.planning}</Empty>}
                 </div>
