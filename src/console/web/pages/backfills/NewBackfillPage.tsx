@@ -62,7 +62,10 @@ export function NewBackfillPage() {
     const [details, changeDetails] = useDetails(form.process);
     const process = useResource<ProcessDetail>(form.process ? processPath(form.process) : null, null);
     const graph = useResource<Graph>(process.data ? processPath(form.process, "/graph") : null, null);
-    const gap = findGap(form) ?? (details.params === null ? t.badParams : null);
+    const gap =
+        process.error?.status === 404
+            ? t.chooseProcess
+            : (findGap(form) ?? (details.params === null ? t.badParams : null));
 
     return (
         <>

@@ -20,7 +20,7 @@ export const t = defineTexts(
         when: "When",
         reasons: {
             deadline: "Past its deadline",
-            warn_after: "Running too long",
+            warn_after: "Taking too long",
             overrun: "Overran its next fire time",
             not_fired: "Not fired",
         },
@@ -57,7 +57,7 @@ export const t = defineTexts(
         when: "距今",
         reasons: {
             deadline: "超过截止时间",
-            warn_after: "运行超时",
+            warn_after: "耗时过长",
             overrun: "下次调度时仍未结束",
             not_fired: "到期未触发",
         },

@@ -15,7 +15,9 @@ const STATES = ["FAILURE", "SUCCESS", "RUNNING", "SUBMITTED", "SERIAL_WAIT", "PA
 
 /** The URL holds an instant, so that a link means the same in every zone; the field shows the browser's clock. */
 function toField(instant: string): string {
-    return Number.isNaN(Date.parse(instant)) ? "" : formatTime(instant).replace(" ", "T").slice(0, -3);
+    if (Number.isNaN(Date.parse(instant))) return "";
+    // A year that is half typed needs its zeros, or the field would empty itself.
+    return formatTime(instant).replace(" ", "T").slice(0, -3).padStart("YYYY-MM-DDTHH:MM".length, "0");
 }
 
 function fromField(text: string): string | null {
@@ -30,6 +32,7 @@ export function RunFilters() {
     const bind = (name: string) => ({ name, value: value(name), onChange: (value: string) => set(name, value) });
     const bindTime = (name: string) => ({
         name,
+        max: "9999-12-31T23:59",
         value: toField(value(name)),
         onChange: (text: string) => set(name, fromField(text)),
     });
