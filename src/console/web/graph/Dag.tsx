@@ -4,7 +4,7 @@ import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { Empty } from "../components/Feedback";
 import { formatNumber } from "../text/format";
 import { DagNode, type NodeStatus, nodeSize } from "./DagNode";
-import { type Edge, type Layout, MAX_EDGES, MAX_TASKS, type Size, layOut } from "./layout";
+import { type Edge, type Layout, MAX_EDGES, MAX_TASKS, type Point, type Size, layOut, layOutTurned } from "./layout";
 import type { Vertex } from "./order";
 import { t } from "./texts";
 import { Viewport } from "./Viewport";
@@ -13,12 +13,22 @@ import "./graph.css";
 /** A graph of more tasks has a search box. */
 const FIND_FROM = 15;
 const ARROW = 6;
+/** A graph of more tasks has to be panned, whichever way it runs. */
+const MAX_TURNED_TASKS = 60;
+const TURNED_KEYS = new Map([
+    ["ArrowUp", "ArrowLeft"],
+    ["ArrowDown", "ArrowRight"],
+    ["ArrowLeft", "ArrowUp"],
+    ["ArrowRight", "ArrowDown"],
+]);
 
 interface Props {
     tasks: (Vertex & { task_type: string })[];
     status?: (task: string) => NodeStatus | undefined;
     selected?: string | null;
     onSelect?: (task: string) => void;
+    /** About how much room a narrow frame has. The graph runs from top to bottom if it then fits much better. */
+    room?: Size;
 }
 
 function edgePath({ points }: Edge): string {
@@ -71,7 +81,25 @@ function neighbour({ nodes, edges }: Layout, task: string, key: string): string 
     return undefined;
 }
 
-function Drawing({ tasks, status, selected, onSelect, layout, size }: Props & { layout: Layout; size: Size }) {
+interface Arrangement {
+    layout: Layout;
+    isTurned: boolean;
+}
+
+function arrange(tasks: Vertex[], size: Size, room?: Size): Arrangement | null {
+    const layout = layOut(tasks, size);
+    if (layout && room && tasks.length <= MAX_TURNED_TASKS) {
+        const fit = (width: number, height: number) => Math.min(1, room.width / width, room.height / height);
+        const turned = layOutTurned(tasks, size)!;
+        if (fit(turned.height, turned.width) > 1.2 * fit(layout.width, layout.height))
+            return { layout: turned, isTurned: true };
+    }
+    return layout && { layout, isTurned: false };
+}
+
+function Drawing({ tasks, status, selected, onSelect, layout, size, isTurned }: Props & Arrangement & { size: Size }) {
+    const turn = ({ x, y }: Point) => (isTurned ? { x: y, y: x } : { x, y });
+    const extent = useMemo(() => (isTurned ? { width: layout.height, height: layout.width } : layout), [layout]);
     const nodes = useRef<SVGGElement>(null);
     const [search, setSearch] = useState("");
     // Where the keyboard or a search has led since the selection last changed.
@@ -82,7 +110,10 @@ function Drawing({ tasks, status, selected, onSelect, layout, size }: Props & { 
     const types = new Map(tasks.map(({ task, task_type }) => [task, task_type]));
     const wanted = [cursor.task, selected].find((name) => name && types.has(name));
     const current = wanted ?? names[0]!;
-    const target = useMemo(() => (wanted ? { ...layout.nodes.get(wanted)!, ...size } : null), [layout, wanted, cursor]);
+    const target = useMemo(
+        () => (wanted ? { ...turn(layout.nodes.get(wanted)!), ...size } : null),
+        [layout, wanted, cursor],
+    );
     const matching = (text: string) => names.filter((name) => name.toLowerCase().includes(text.toLowerCase()));
     const found = new Set(matching(search));
     const allEdges = useMemo(() => <Edges edges={layout.edges} kind="dag-edges" />, [layout]);
@@ -91,7 +122,7 @@ function Drawing({ tasks, status, selected, onSelect, layout, size }: Props & { 
     function onKeyDown(event: KeyboardEvent) {
         if (event.altKey || event.ctrlKey || event.metaKey) return;
         const from = (event.target as SVGElement).dataset.task!;
-        const task = neighbour(layout, from, event.key);
+        const task = neighbour(layout, from, (isTurned && TURNED_KEYS.get(event.key)) || event.key);
         if (task !== undefined)
             (nodes.current!.children[names.indexOf(task)] as SVGElement).focus({ preventScroll: true });
         else if (event.key === "Enter" || event.key === " ") onSelect?.(from);
@@ -137,9 +168,11 @@ function Drawing({ tasks, status, selected, onSelect, layout, size }: Props & { 
                 </div>
             )}
             <div class="dag-frame" onFocusIn={onFocusIn}>
-                <Viewport size={layout} start={layout.nodes.get(names[0]!)!} target={target}>
-                    {allEdges}
-                    <Edges edges={ownEdges} kind="dag-edges is-selected" />
+                <Viewport size={extent} start={turn(layout.nodes.get(names[0]!)!)} target={target}>
+                    <g transform={isTurned ? "matrix(0 1 1 0 0 0)" : undefined}>
+                        {allEdges}
+                        <Edges edges={ownEdges} kind="dag-edges is-selected" />
+                    </g>
                     <g ref={nodes} onKeyDown={onKeyDown}>
                         {[...layout.nodes].map(([name, centre]) => (
                             <DagNode
@@ -148,7 +181,7 @@ function Drawing({ tasks, status, selected, onSelect, layout, size }: Props & { 
                                 {...(!found.has(name) && { dimmed: true })}
                                 name={name}
                                 type={types.get(name)!}
-                                centre={centre}
+                                centre={turn(centre)}
                                 size={size}
                                 isSelected={name === selected}
                                 isCurrent={name === current}
@@ -167,9 +200,9 @@ export function Dag(props: Props) {
     const { tasks } = props;
     const structure = useMemo(() => JSON.stringify(tasks.map(({ task, after }) => [task, after])), [tasks]);
     const size = useMemo(() => nodeSize(tasks.slice(0, MAX_TASKS).map(({ task }) => task)), [structure]);
-    const layout = useMemo(() => layOut(tasks, size), [size]);
+    const arrangement = useMemo(() => arrange(tasks, size, props.room), [size]);
 
-    if (!layout) return <Empty>{t.tooLarge(formatNumber(MAX_TASKS), formatNumber(MAX_EDGES))}</Empty>;
-    if (layout.nodes.size === 0) return <Empty>{t.noTasks}</Empty>;
-    return <Drawing {...props} layout={layout} size={size} />;
+    if (!arrangement) return <Empty>{t.tooLarge(formatNumber(MAX_TASKS), formatNumber(MAX_EDGES))}</Empty>;
+    if (arrangement.layout.nodes.size === 0) return <Empty>{t.noTasks}</Empty>;
+    return <Drawing {...props} {...arrangement} size={size} />;
 }

@@ -11,6 +11,8 @@ export const MAX_EDGES = 20_000;
 const DAGRE_BUDGET = 900;
 const COLUMN_GAP = 52;
 const ROW_GAP = 16;
+/** What becomes of the gap between columns once they are rows. */
+const TURNED_GAP = 28;
 
 export interface Point {
     x: number;
@@ -41,10 +43,10 @@ interface Placement {
     crossings: (from: string, to: string) => Point[];
 }
 
-function placeWithDagre(tasks: Vertex[], node: Size): Placement {
+function placeWithDagre(tasks: Vertex[], node: Size, gap: number): Placement {
     // dagre keys plain objects by id, so it is given numbers instead of the users' names.
     const ids = new Map(tasks.map(({ task }, index) => [task, `n${index}`]));
-    const graph = new Graph().setGraph({ rankdir: "LR", ranksep: COLUMN_GAP, nodesep: ROW_GAP, edgesep: ROW_GAP });
+    const graph = new Graph().setGraph({ rankdir: "LR", ranksep: gap, nodesep: ROW_GAP, edgesep: ROW_GAP });
     for (const { task, after } of tasks) {
         graph.setNode(ids.get(task)!, { ...node });
         for (const name of after) graph.setEdge(ids.get(name)!, ids.get(task)!, {});
@@ -60,7 +62,7 @@ function placeWithDagre(tasks: Vertex[], node: Size): Placement {
 }
 
 /** Sorts each column by the mean height of what its tasks follow. Long edges pass behind the nodes. */
-function placeInColumns(tasks: Vertex[], ranks: Map<string, number>, node: Size): Placement {
+function placeInColumns(tasks: Vertex[], ranks: Map<string, number>, node: Size, gap: number): Placement {
     const nodes = new Map(tasks.map(({ task }) => [task, { x: 0, y: 0 }]));
     const columns: Vertex[][] = [];
     for (const item of tasks) (columns[ranks.get(item.task)!] ??= []).push(item);
@@ -74,7 +76,7 @@ function placeInColumns(tasks: Vertex[], ranks: Map<string, number>, node: Size)
             .sort((a, b) => a.pull - b.pull)
             .forEach(({ task }, row) =>
                 nodes.set(task, {
-                    x: rank * (node.width + 2 * COLUMN_GAP),
+                    x: rank * (node.width + 2 * gap),
                     y: (row - (column.length - 1) / 2) * (node.height + ROW_GAP),
                 }),
             );
@@ -83,7 +85,7 @@ function placeInColumns(tasks: Vertex[], ranks: Map<string, number>, node: Size)
 }
 
 /** The layout begins at 0, 0. Null if the graph is past the limits. */
-export function layOut(vertices: Vertex[], node: Size): Layout | null {
+export function layOut(vertices: Vertex[], node: Size, gap = COLUMN_GAP): Layout | null {
     if (vertices.length > MAX_TASKS || vertices.reduce((sum, { after }) => sum + after.length, 0) > MAX_EDGES)
         return null;
 
@@ -101,7 +103,7 @@ export function layOut(vertices: Vertex[], node: Size): Layout | null {
         ranks.set(task, rank);
         for (const name of after) cost += 2 * (rank - ranks.get(name)!) - 1;
     }
-    const placed = cost <= DAGRE_BUDGET ? placeWithDagre(tasks, node) : placeInColumns(tasks, ranks, node);
+    const placed = cost <= DAGRE_BUDGET ? placeWithDagre(tasks, node, gap) : placeInColumns(tasks, ranks, node, gap);
 
     const side = ({ x, y }: Point, sign: number) => ({ x: x + (sign * node.width) / 2, y });
     const edges = tasks.flatMap(({ task: to, after }) =>
@@ -126,4 +128,9 @@ export function layOut(vertices: Vertex[], node: Size): Layout | null {
         layout.height = Math.max(layout.height, point.y + node.height / 2);
     }
     return layout;
+}
+
+/** A layout that is to be drawn with x and y exchanged, so that it runs from top to bottom. */
+export function layOutTurned(vertices: Vertex[], { width, height }: Size): Layout | null {
+    return layOut(vertices, { width: height, height: width }, TURNED_GAP);
 }
