@@ -9,6 +9,8 @@ import { formatDuration } from "../../text/format";
 
 const CODE = new Set(["script", "query", "body", "condition", "pre", "post"]);
 const SECONDS = new Set(["retry_interval", "delay", "timeout", "warn_after", "deadline", "every"]);
+/** These come before the other values, the last one first. */
+const LEADING = ["task", "process", "url", "type"];
 /** Their keys are the user's, and mean nothing to us. */
 const FREE_FORM = new Set(["params", "headers", "conf"]);
 
@@ -65,7 +67,9 @@ export function Definition({ value, omit = [] }: { value: JsonObject; omit?: str
     const facts: [string, ComponentChildren][] = [];
     const nested: ComponentChildren[] = [];
 
-    for (const [name, part] of Object.entries(value).sort(([a], [b]) => a.localeCompare(b))) {
+    for (const [name, part] of Object.entries(value).sort(
+        ([a], [b]) => LEADING.indexOf(b) - LEADING.indexOf(a) || a.localeCompare(b),
+    )) {
         if (omit.includes(name) || isEmpty(part)) continue;
         const items = Array.isArray(part) ? part : [part];
         if (CODE.has(name))
@@ -85,6 +89,7 @@ export function Definition({ value, omit = [] }: { value: JsonObject; omit?: str
                     ))}
                 </Section>,
             );
+        else if (name === "otherwise") nested.push(<Facts facts={[[name, shown(name, part)]]} />);
         else facts.push([name, shown(name, part)]);
     }
     return (

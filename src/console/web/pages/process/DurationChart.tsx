@@ -10,7 +10,7 @@ import { t } from "./texts";
 import { describe, stateOf, type Subject, Tip } from "./Tip";
 
 const HEIGHT = 380;
-const [TOP, RIGHT, BOTTOM, LEFT] = [16, 28, 52, 76];
+const [TOP, RIGHT, BOTTOM, LEFT] = [16, 64, 52, 76];
 const FLOOR = HEIGHT - BOTTOM;
 
 interface Props {
@@ -120,8 +120,8 @@ export function DurationChart({ columns, marks, task, median, zone, width }: Pro
                     {median !== null && <path class="durations-median" d={across(median)} />}
                     <polyline class="durations-line" points={line.join(" ")} />
                     {median !== null && (
-                        <text class="durations-median-label" x={LEFT + 4} y={y(median) - 7}>
-                            {t.median} {formatDuration(median)}
+                        <text class="durations-median-label" x={width - RIGHT + 6} y={y(median) + 4}>
+                            {t.median}
                         </text>
                     )}
                 </g>

@@ -59,7 +59,12 @@ function TaskPanel({ process, version, task, onStart }: Props & { version: numbe
                             </div>
                         </div>
                         {description && <p class="process-description">{description}</p>}
-                        {isObject(definition.action) && <Definition value={definition.action} omit={["type"]} />}
+                        {isObject(definition.action) && (
+                            <Definition
+                                value={definition.action}
+                                omit={definition.action.type === task_type.toLowerCase() ? ["type"] : []}
+                            />
+                        )}
                         <Values title={t.params} values={definition.params} />
                         {after.length > 0 && (
                             <Section title={t.after}>

@@ -25,12 +25,11 @@ export function HistoryPager({ process, history }: { process: ProcessDetail; his
     const { before, limit, data } = history;
     const end = before ? Date.parse(before) - 1 : data?.columns.at(-1)?.schedule_time;
     const day = end === undefined ? "" : dayOf(end, process.time_zone);
-    const [draft, setDraft] = useState(day);
+    const [draft, setDraft] = useState<Day | null>(null);
     const [isSeeking, setSeeking] = useState(false);
     const [error, setError] = useState<ApiError>();
     const go = (time: Instant | null, replace = false) => navigate(here({ before: time }), { replace });
 
-    useEffect(() => setDraft(day), [day]);
     useEffect(() => setError(undefined), [before]);
     useEffect(() => {
         if (!isSeeking || before === null) return;
@@ -59,8 +58,8 @@ export function HistoryPager({ process, history }: { process: ProcessDetail; his
                     type="date"
                     min={FIRST_DAY}
                     max={LAST_DAY}
-                    value={draft}
-                    onBlur={() => setDraft(day)}
+                    value={draft ?? day}
+                    onBlur={() => setDraft(null)}
                     onInput={(event) => jump(event.currentTarget.value)}
                 />
             </label>

@@ -3,8 +3,7 @@
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Column, Instant, ProcessDetail } from "../../api/types";
 import { formatScheduleTime } from "../../text/format";
-import { timeAxis } from "./axis";
-import { HEAD, HeadRow, NAME, type Row, ROW_HEIGHT, TaskRow } from "./gridRows";
+import { HEAD, Head, NAME, type Row, ROW_HEIGHT, TaskRow } from "./gridRows";
 import { useVisibleRows } from "./measure";
 import { t } from "./texts";
 import { Tip } from "./Tip";
@@ -68,11 +67,6 @@ export function TaskGrid({ process, columns, rows, nameWidth, columnWidth, onGap
     const times = useMemo(
         () => columns.map((column) => formatScheduleTime(column.schedule_time, zone)),
         [columns, zone],
-    );
-    const axis = timeAxis(
-        columns.map((column) => column.schedule_time),
-        zone,
-        columnWidth,
     );
 
     function within({ x, y }: Place): Place {
@@ -149,12 +143,7 @@ export function TaskGrid({ process, columns, rows, nameWidth, columnWidth, onGap
             >
                 <div class="grid-head" role="rowgroup">
                     {band}
-                    <div class="grid-row grid-periods" aria-hidden="true">
-                        {axis.periods.map(({ label, first, count }) => (
-                            <span style={{ gridColumn: `${first + 2} / span ${count}` }}>{label}</span>
-                        ))}
-                    </div>
-                    <HeadRow {...common(HEAD)} axis={axis} />
+                    <Head {...common(HEAD)} zone={zone} columnWidth={columnWidth} />
                 </div>
                 <div ref={body} class="grid-body" role="rowgroup" style={{ height: `${rows.length * ROW_HEIGHT}px` }}>
                     {band}

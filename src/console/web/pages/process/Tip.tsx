@@ -7,8 +7,8 @@ import { formatDuration, formatScheduleTime, formatWith } from "../../text/forma
 import { type State, stateNames, terms } from "../../text/terms";
 import { t } from "./texts";
 
-/** As process.css has it, with the distance from the mark. */
-const WIDTH = 256;
+/** The most that process.css allows it. */
+const WIDTH = 240;
 
 /** Without a task, it is the run. */
 export interface Subject {
@@ -37,11 +37,10 @@ export function Tip({ subject, zone, anchor }: { subject: Subject; zone: string;
     const mark = task === undefined ? column.run : cell;
     const runId = (mark ?? column.run)?.run_id;
     const { left, right, top, bottom } = anchor.getBoundingClientRect();
-    const isLow = top > innerHeight * 0.7;
+    const [isLeft, isAbove] = [right + WIDTH > document.body.clientWidth, top > innerHeight * 0.7];
     const position = {
-        left: `${Math.max(0, right + WIDTH < document.body.clientWidth ? right : left - WIDTH)}px`,
-        top: `${isLow ? top : bottom}px`,
-        translate: isLow ? "0 -100%" : "none",
+        transform: `translate(${isLeft ? Math.max(left, WIDTH) : right}px, ${isAbove ? top : bottom}px)`,
+        translate: `${isLeft ? "-100%" : 0} ${isAbove ? "-100%" : 0}`,
     };
     return (
         <div class="process-tip" role="tooltip" style={position}>

@@ -1,4 +1,5 @@
 // What the grid's rows look like. Every cell holds one control, whose data-x says which column it is in.
+// Pointing, scrolling and moving the focus leave most rows as they are, so each remembers what it drew.
 
 import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
@@ -10,7 +11,7 @@ import { links } from "../../navigation/links";
 import { formatDuration } from "../../text/format";
 import { language } from "../../text/language";
 import { type State, terms } from "../../text/terms";
-import { durationTicks, type TimeAxis } from "./axis";
+import { durationTicks, type TimeAxis, timeAxis } from "./axis";
 import { t } from "./texts";
 import { describe, stateOf, type Subject } from "./Tip";
 
@@ -28,7 +29,7 @@ export interface Row {
     failures: number;
 }
 
-/** The three commonest are drawn by the style sheet, which spares a large grid most of its elements. */
+/** The three commonest states are drawn by the style sheet, which spares a large grid most of its elements. */
 export function Tile({ state, isRepeated }: { state: State; isRepeated?: boolean }) {
     return (
         <span class={`grid-tile ${toneClass(state)}${isRepeated ? " is-repeated" : ""}`} data-state={state}>
@@ -74,7 +75,7 @@ interface RowProps {
     current: number | null;
 }
 
-export function HeadRow({ columns, times, current, axis }: RowProps & { axis: TimeAxis }) {
+function HeadRow({ columns, times, current, axis }: RowProps & { axis: TimeAxis }) {
     const longest = Math.max(0, ...columns.map(({ run }) => run?.duration_seconds ?? 0));
     const top = durationTicks(longest, 6).at(-1)!;
     return (
@@ -101,6 +102,26 @@ export function HeadRow({ columns, times, current, axis }: RowProps & { axis: Ti
             })}
         </div>
     );
+}
+
+export function Head({ zone, columnWidth, ...props }: RowProps & { zone: string; columnWidth: number }) {
+    return useMemo(() => {
+        const axis = timeAxis(
+            props.columns.map((column) => column.schedule_time),
+            zone,
+            columnWidth,
+        );
+        return (
+            <>
+                <div class="grid-row grid-periods" aria-hidden="true">
+                    {axis.periods.map(({ label, first, count }) => (
+                        <span style={{ gridColumn: `${first + 2} / span ${count}` }}>{label}</span>
+                    ))}
+                </div>
+                <HeadRow {...props} axis={axis} />
+            </>
+        );
+    }, [props.times, props.current, columnWidth, language.value]);
 }
 
 function Name({ process, row, isCurrent }: { process: string; row: Row; isCurrent: boolean }) {
@@ -141,7 +162,6 @@ export function TaskRow({
     times,
     current,
 }: RowProps & { process: string; row: Row; y: number }) {
-    // Scrolling and moving the focus leave most rows as they are.
     return useMemo(
         () => (
             <div

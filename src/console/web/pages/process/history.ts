@@ -36,7 +36,7 @@ export function useHistory(process: ProcessDetail, wanted: number | null): Histo
     );
     const { data, error } = useResource<Grid>(
         wanted === null ? null : withQuery(processPath(process.process, "/grid"), { before, limit }),
-        ({ columns }) => POLL_MS + POLL_MS_PER_CELL * columns.length * tasks,
+        ({ columns }) => columns.reduce((ms, { cells }) => ms + POLL_MS_PER_CELL * Object.keys(cells).length, POLL_MS),
     );
 
     // Earlier versions may have had many more tasks.

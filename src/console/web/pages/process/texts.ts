@@ -52,7 +52,7 @@ export const t = defineTexts(
 
         gapHint: "No run has this time. Select it to fill the gap.",
         gapTitle: (time: string) => `No run for ${time}`,
-        missingCause: "The schedule has this fire time, but no run has it.",
+        missingCause: "This is a fire time of the schedule, but it has no run.",
         skippedCause: "The scheduler skipped this fire time, as catch_up or overlap told it to.",
         startEffect: "Start one run with this schedule time.",
         backfillEffect: (first: string, last: string) =>
