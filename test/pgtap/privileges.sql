@@ -83,6 +83,10 @@ FROM unnest('{processes,process_versions,tasks,runs,task_runs}'::text[]) AS view
 
 SELECT throws_ok('TABLE dsched.t_ds_task_definition_log', '42501', NULL, 'a plain role cannot read a table');
 SELECT throws_ok('UPDATE dsched.t_ds_process_definition SET version = 9', '42501', NULL, 'nor write one');
+SELECT is(dsched._process_level('x', ARRAY[given], 'ds_stranger', 'ds_stranger'),
+    word, format('a grant of level %s gives %s', cases.level, coalesce(word, 'nothing')))
+FROM (VALUES (3, 'define'), (4, NULL), (-1, NULL)) AS cases (level, word),
+    CAST((1, current_user::regrole, current_user, cases.level) AS dsched.t_ds_relation_project_user) AS given;
 
 SELECT throws_ok($$SELECT define('stock', action => dsched.shell('true'))$$, '42501',
     'permission denied to define shell task "t"', 'a shell task takes pg_execute_server_program');

@@ -84,7 +84,7 @@ ds_owner_exists(Oid owner, const char *owner_name)
     return OidIsValid(owner) && get_role_oid(owner_name, true) == owner;
 }
 
-/* "grants" is an array of the project's rows in t_ds_relation_project_user. */
+/* "grants" is an array of the project's rows in t_ds_relation_project_user.  From SQL, it may hold anything. */
 static AccessLevel
 project_level(Oid caller, Datum grants)
 {
@@ -106,7 +106,7 @@ project_level(Oid caller, Datum grants)
         Oid role = DatumGetObjectId(GetAttributeByNum(grant, GRANT_ROLE, &isnull));
         Datum role_name = GetAttributeByNum(grant, GRANT_ROLE_NAME, &isnull);
 
-        if (!isnull && level > best && has_privs_of_role(caller, role) &&
+        if (!isnull && level > best && level <= ACCESS_DEFINE && has_privs_of_role(caller, role) &&
             ds_owner_exists(role, TextDatumGetCString(role_name)))
             best = level;
     }
