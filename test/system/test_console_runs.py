@@ -159,6 +159,17 @@ def test_a_live_log_is_complete_only_with_its_last_line(db, console, scratch):
     assert console.get(f"runs/{run_id}/log.txt", task="a").text == "one\n\nhalf done\n"
 
 
+def test_the_tail_of_a_live_line_is_followed_from_a_whole_character(db, console, scratch):
+    gate = Gate(scratch)
+    db.define("p", task("a", shell(f"printf 一二三; {gate.script}; echo 四")))
+    run_id = db.start("p")
+    tail = "SELECT next_offset FROM dsched.read_log(%s, 'a', byte_offset => -5)"
+    offset = wait_until(lambda: db.value(tail, run_id), "the first characters")
+    gate.open()
+    db.wait(run_id)
+    assert pieces(console, run_id, offset) == [["三四"]]
+
+
 def test_a_long_log_comes_in_bounded_pieces_and_opens_on_its_tail(db, console):
     lines = [f"第 {number:06} 行" for number in range(50_000)]  # of 15 bytes each, with the newline
     run_id = run_with_log(db, *in_chunks("\n".join([*lines, ""]).encode()))

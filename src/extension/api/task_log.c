@@ -174,7 +174,7 @@ decode_chunk(LogReader *reader, int64 offset, Datum data)
         note_gap(reader, offset);
     for (int i = 1; reader->may_be_mid_character && i < MAX_MULTIBYTE_CHAR_LEN && reader->position < end; i++)
         if ((VARDATA(bytes)[reader->position - offset] & 0xC0) == 0x80)
-            reader->position++;
+            reader->piece_end = ++reader->position;
     reader->may_be_mid_character = false;
     while (reader->position < end)
     {
