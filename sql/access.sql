@@ -45,9 +45,8 @@ COMMENT ON FUNCTION dsched._process_level IS
 -- Not a barrier itself, so that the planner can join through it.  It is granted to nobody.  The grants come from a
 -- join, because a correlated subquery would rule out parallel scans of the runs.
 CREATE VIEW dsched._readable_processes AS
-SELECT (CASE j.name WHEN 'default' THEN p.name ELSE j.name || '/' || p.name END) COLLATE "default" AS process,
-       j.name COLLATE "default" AS project, p.code, p.version, p.description, p.release_state, p.owner_name,
-       p.create_time, p.update_time,
+SELECT p.display_name AS process, j.name COLLATE "default" AS project, p.code, p.version, p.description,
+       p.release_state, p.owner_name, p.create_time, p.update_time,
        dsched._process_level(j.name, coalesce(g.grants, '{}'), p.owner, p.owner_name) COLLATE "default" AS level
 FROM dsched.t_ds_process_definition AS p
 JOIN dsched.t_ds_project AS j ON j.code = p.project_code

@@ -20,6 +20,7 @@ CREATE TABLE dsched.t_ds_process_definition (
     code          bigint NOT NULL DEFAULT nextval('dsched.t_ds_code_seq'),
     project_code  bigint NOT NULL,
     name          text COLLATE "C" NOT NULL,
+    display_name  text NOT NULL,
     version       int NOT NULL,
     description   text,
     release_state smallint NOT NULL DEFAULT 1,
@@ -32,7 +33,12 @@ CREATE TABLE dsched.t_ds_process_definition (
     CONSTRAINT t_ds_process_definition_project_fkey FOREIGN KEY (project_code) REFERENCES dsched.t_ds_project
 );
 
+-- Serves "WHERE process = ..." on the views.  That has the database's collation, whose order may change under a btree.
+CREATE INDEX t_ds_process_definition_displayed ON dsched.t_ds_process_definition USING hash (display_name);
+
 COMMENT ON TABLE dsched.t_ds_process_definition IS 'Processes, each with its current version and owner.';
+COMMENT ON COLUMN dsched.t_ds_process_definition.display_name IS
+    'As "project/name", or as "name" in project "default".';
 
 CREATE TABLE dsched.t_ds_process_definition_log (
     code                      bigint NOT NULL,

@@ -158,7 +158,7 @@ define(const DefineRequest *request)
             return redefine(request, &existing);
 
         ProcessDefinition definition = complete(request, NULL);
-        int64 code = ds_store_process(project_code, request->name.name, &definition);
+        int64 code = ds_store_process(project_code, request->name, &definition);
 
         if (code != 0)
             return store(request, code, 0, &definition);

@@ -9,9 +9,9 @@
 #include "extension/storage/sql.h"
 
 static Statement insert_process = {
-    .sql = "INSERT INTO dsched.t_ds_process_definition (project_code, name, version, owner, owner_name) "
-           "VALUES ($1, $2, 0, $3, $4) ON CONFLICT (project_code, name) DO NOTHING RETURNING code",
-    .types = {INT8OID, TEXTOID, REGROLEOID, TEXTOID},
+    .sql = "INSERT INTO dsched.t_ds_process_definition (project_code, name, display_name, version, owner, owner_name) "
+           "VALUES ($1, $2, $3, 0, $4, $5) ON CONFLICT (project_code, name) DO NOTHING RETURNING code",
+    .types = {INT8OID, TEXTOID, TEXTOID, REGROLEOID, TEXTOID},
 };
 
 static Statement update_process = {
@@ -72,10 +72,11 @@ typedef struct Draft
 } Draft;
 
 int64
-ds_store_process(int64 project_code, const char *name, const ProcessDefinition *definition)
+ds_store_process(int64 project_code, ProcessName name, const ProcessDefinition *definition)
 {
-    Rows inserted = ds_query(&insert_process, ds_int8(project_code), ds_text(name), ds_oid(definition->owner),
-                             ds_text(definition->owner_name));
+    Rows inserted =
+        ds_query(&insert_process, ds_int8(project_code), ds_text(name.name), ds_text(ds_display_process_name(name)),
+                 ds_oid(definition->owner), ds_text(definition->owner_name));
 
     return inserted.count == 0 ? 0 : ds_column_int(ds_first_row(inserted), 0);
 }

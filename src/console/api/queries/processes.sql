@@ -8,13 +8,12 @@ WITH found AS MATERIALIZED (
     ORDER BY process
     LIMIT $4::int + 1),
 page AS MATERIALIZED (SELECT process FROM found ORDER BY process LIMIT $4::int),
--- A view takes in comparisons, but no join.  The range spares most processes a search of the array.
+-- A view takes in comparisons, but no join.
 scheduled AS MATERIALIZED (
     SELECT process, json_build_object('cron', cron, 'start_at', start_at, 'end_at', end_at, 'catch_up', catch_up,
                                       'next_fire_time', next_fire_time) AS schedule
     FROM dsched.schedules
-    WHERE process BETWEEN (SELECT min(process) FROM page) AND (SELECT max(process) FROM page)
-        AND process = ANY (ARRAY(TABLE page))),
+    WHERE process = ANY (ARRAY(TABLE page))),
 items AS (
     SELECT p.process, p.project, p.version, p.enabled, p.owner, p.time_zone, p.task_count, p.description,
            p.update_time, p.level, s.schedule,
@@ -24,8 +23,7 @@ items AS (
                   WHERE NOT dry_run) AS r) AS recent_runs
     FROM dsched.processes AS p
     LEFT JOIN scheduled AS s USING (process)
-    WHERE p.process BETWEEN (SELECT min(process) FROM page) AND (SELECT max(process) FROM page)
-        AND p.process = ANY (ARRAY(TABLE page)))
+    WHERE p.process = ANY (ARRAY(TABLE page)))
 SELECT json_build_object(
     'items', (SELECT coalesce(json_agg(items ORDER BY process), '[]') FROM items),
     'next', (SELECT max(process) FROM page WHERE (SELECT count(*) FROM found) > $4::int))
