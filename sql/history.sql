@@ -1,20 +1,21 @@
 -- Looking over many runs at once, at a cost that does not grow with the history.
 
--- The numbers are those of src/extension/api/list_runs.c.
+-- In C, since each statement that writes runs prepares the indexes' expressions anew, and a call is the cheapest.
 CREATE FUNCTION dsched._run_origin(command_type smallint, backfill_id bigint, parent_id bigint)
 RETURNS bigint
-LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN CASE WHEN parent_id IS NOT NULL THEN -1 WHEN command_type = 6 THEN -2 ELSE coalesce(backfill_id, -3) END;
+LANGUAGE c IMMUTABLE PARALLEL SAFE
+AS 'MODULE_PATHNAME', 'ds_sql_run_origin';
 
 COMMENT ON FUNCTION dsched._run_origin IS
     'Internal: what started a run: -3 a user, -2 the schedule, -1 a parent run, or else the id of its backfill.';
 
--- A run enters these two only as it ends, or while its backfill holds it.  "+ 0" and "IS TRUE" keep them from any other
--- statement's plan, and other indexes from the plans that go through the view, even if the table was empty then.
+-- A run enters these two as it ends, and the second also while its backfill holds it.  "+ 0" and "IS TRUE" keep them
+-- from any other statement's plan, and other indexes from the plans that go through the views, even if the table was
+-- empty then.
 CREATE INDEX t_ds_process_instance_shelved_by_id ON dsched.t_ds_process_instance
     ((process_definition_code + 0), dsched._run_origin(command_type, backfill_id, parent_process_instance_id), state,
      (id + 0))
-    WHERE (end_time IS NOT NULL OR gate = 1) IS TRUE;
+    WHERE (end_time IS NOT NULL) IS TRUE;
 CREATE INDEX t_ds_process_instance_shelved_by_time ON dsched.t_ds_process_instance
     ((process_definition_code + 0), dsched._run_origin(command_type, backfill_id, parent_process_instance_id), state,
      schedule_time, (id + 0))
@@ -32,6 +33,14 @@ WHERE (end_time IS NOT NULL OR gate = 1) IS TRUE;
 
 COMMENT ON VIEW dsched._shelved_runs IS
     'Internal: the runs that have ended or that a backfill holds. Those of one process, origin and state are a shelf.';
+
+CREATE VIEW dsched._ended_runs AS
+SELECT process_definition_code + 0 AS code,
+       dsched._run_origin(command_type, backfill_id, parent_process_instance_id) AS origin, state, id + 0 AS id
+FROM dsched.t_ds_process_instance
+WHERE (end_time IS NOT NULL) IS TRUE;
+
+COMMENT ON VIEW dsched._ended_runs IS 'Internal: the shelves of the runs that have ended, to be read by id.';
 
 CREATE FUNCTION dsched._list_run_ids(process text, states text[], trigger text, backfill_id bigint,
                                      parent_run_id bigint, since timestamptz, until timestamptz, after bigint,
@@ -120,8 +129,9 @@ CROSS JOIN LATERAL (
           UNION ALL
           SELECT 3, 'overrun', fire_time
           FROM dsched.t_ds_schedules AS s,
-               dsched.next_fire_times(s.crontab, greatest(r.schedule_time, s.valid_from, s.start_time - interval '1 us'),
-                                      1, s.timezone_id) AS fire_time
+               greatest(s.valid_from + interval '1 us', s.start_time) AS earliest,
+               dsched.next_fire_times(s.crontab, greatest(r.schedule_time, earliest - interval '1 us'), 1,
+                                      s.timezone_id) AS fire_time
           WHERE s.process_definition_code = p.code AND s.valid_until IS NULL AND s.release_state = 1
                 AND r.command_type = 6 AND fire_time <= coalesce(s.end_time, 'infinity')) AS limits (rank, reason, time)
     WHERE time < now()

@@ -117,6 +117,13 @@ def test_each_way_of_being_late_is_told(cluster, make_console):
     assert set(nonzero(values, "queue_age_seconds")) == {"commands"}
 
 
+def test_a_schedule_from_the_earliest_time_there_is_can_be_overrun(db, console):
+    db.define("p", task("a", QUICK, delay="1 day"), overlap="discard")
+    db.call("schedule_process", "p", "* * * * * ?", start_at="4714-11-24 00:00 UTC BC")
+    [late] = wait_until(lambda: console.get("overview").json["late"]["items"], "a late run")
+    assert late["reason"] == "overrun"
+
+
 def test_a_worker_that_is_down_shows_with_the_attempt_that_waits_for_it(db, console, make_worker):
     name = 'w"1\\'
     worker = make_worker(db, "w", start=False)

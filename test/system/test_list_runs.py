@@ -73,6 +73,20 @@ def test_pages_hold_what_the_view_does_under_any_filters(db, reader, is_superuse
         assert expected and paged(db, 70, {"trigger": trigger}) == expected
 
 
+def test_a_process_s_list_has_its_runs_at_every_gate_and_reads_no_others(db, reader):
+    db.execute("UPDATE dsched.t_ds_process_instance SET gate = id / 7 % 6 WHERE end_time IS NULL")
+    expected = db.column("SELECT run_id FROM dsched.runs WHERE process = 'p0' ORDER BY schedule_time DESC, 1 DESC")
+    assert paged(db, 1000, {"process": "p0"}) == expected
+
+    fetched = (
+        "SELECT idx_tup_fetch + seq_tup_read FROM pg_stat_xact_user_tables WHERE relname = 't_ds_process_instance'"
+    )
+    db.execute("ANALYZE dsched.t_ds_process_instance")
+    before = db.value(fetched)
+    db.execute("SELECT dsched.list_runs('p0', count => 1)")
+    assert db.value(fetched) - before < db.value("SELECT count(*) FROM dsched.active_runs WHERE process = 'noise'")
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

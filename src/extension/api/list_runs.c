@@ -41,6 +41,7 @@ typedef struct RunKey
 typedef struct Listing
 {
     NullableDatum process_codes;
+    bool is_of_one_process;
     NullableDatum states;
     int64 first_origin;
     int64 last_origin;
@@ -71,36 +72,58 @@ typedef struct Listing
     "    AND (time, id) > ($5, $6) AND (time, id) < ($7, $8) "                                                         \
     "ORDER BY time DESC, id DESC LIMIT $9"
 
+/* A gate at a time and in this order, which leaves the planner no way but t_ds_process_instance_queue. */
+#define ACTIVE_OF_PROCESS                                                                                              \
+    "SELECT id FROM unnest('{0,2,3,4,5}'::smallint[]) AS gates (number), LATERAL ("                                    \
+    "    SELECT id FROM dsched.t_ds_process_instance WHERE end_time IS NULL AND gate <> 1 AND gate = number "          \
+    "    AND process_definition_code = $1[1] ORDER BY backfill_id IS NOT NULL, id OFFSET 0) AS at_gate"
+
 static Statement select_latest = {MATCHING("id < $8 ORDER BY id DESC LIMIT " LATEST_RUNS), ARGUMENT_TYPES};
 static Statement select_active = {MATCHING("end_time IS NULL AND gate <> 1"), ARGUMENT_TYPES};
+static Statement select_active_of_process = {MATCHING("id = ANY (ARRAY(" ACTIVE_OF_PROCESS "))"), ARGUMENT_TYPES};
 static Statement select_children = {MATCHING("parent_process_instance_id = $11"), ARGUMENT_TYPES};
 
-#define SHELF_BY_ID(shelf)                                                                                             \
-    "SELECT " TIME_ZERO " AS time, id FROM dsched._shelved_runs WHERE (code, origin, state) = (" shelf ") "            \
-    "AND id > $6 AND id < $8 ORDER BY id DESC"
-#define SHELF_BY_TIME(shelf)                                                                                           \
-    "SELECT schedule_time AS time, id FROM dsched._shelved_runs WHERE (code, origin, state) = (" shelf ") "            \
-    "AND schedule_time BETWEEN $5 AND $7 "                                                                             \
-    "AND (schedule_time, id) > ($5, $6) AND (schedule_time, id) < ($7, $8) ORDER BY schedule_time DESC, id DESC"
+/* clang-format off */
+
+/*
+ * Each gives the top of a shelf, for a code, an origin and a state.  Of the two halves by id, one is empty.  Held runs
+ * come from t_ds_process_instance_backfill_queue, which alone has this order, and where a lower bound would not end
+ * the scan.  What lies below it loses in the merge.
+ */
+#define SHELF_BY_ID(code, origin, state, count) \
+    "(SELECT " TIME_ZERO " AS time, id FROM dsched._ended_runs " \
+    " WHERE (code, origin, state) = (" code ", " origin ", " state ") AND id > $6 AND id < $8 " \
+    " ORDER BY id DESC LIMIT " count ") " \
+    "UNION ALL " \
+    "(SELECT " TIME_ZERO ", id FROM dsched.t_ds_process_instance " \
+    " WHERE " state " NOT IN (5, 6, 7) AND end_time IS NULL AND gate BETWEEN 1 AND 1 AND id < $8 " \
+    "     AND (process_definition_code, backfill_id, state) = (" code ", " origin ", " state ") " \
+    " ORDER BY gate DESC, id DESC LIMIT " count ")"
+#define SHELF_BY_TIME(code, origin, state, count) \
+    "SELECT schedule_time AS time, id FROM dsched._shelved_runs " \
+    "WHERE (code, origin, state) = (" code ", " origin ", " state ") AND schedule_time BETWEEN $5 AND $7 " \
+    "    AND (schedule_time, id) > ($5, $6) AND (schedule_time, id) < ($7, $8) " \
+    "ORDER BY schedule_time DESC, id DESC LIMIT " count
 
 /* Skips through the index from shelf to shelf, and returns the top of each, followed by the shelf. */
-#define TOPS(SHELF)                                                                                                    \
-    "WITH RECURSIVE shelf (code, origin, state) AS ("                                                                  \
-    "    SELECT unnest($1), $3, '-1'::smallint "                                                                       \
-    "    UNION ALL "                                                                                                   \
-    "    SELECT shelf.code, next.* FROM shelf, LATERAL ("                                                              \
-    "        SELECT origin, state FROM dsched._shelved_runs "                                                          \
-    "        WHERE code = shelf.code AND (origin, state) > (shelf.origin, shelf.state) "                               \
-    "        ORDER BY origin, state LIMIT 1) AS next "                                                                 \
-    "    WHERE next.origin <= $4) "                                                                                    \
-    "SELECT top.*, shelf.* FROM shelf, LATERAL (" SHELF(                                                               \
-        "shelf.code, shelf.origin, shelf.state") " LIMIT 1) AS top "                                                   \
-                                                 "WHERE shelf.state = ANY ($2) ORDER BY top.time DESC, top.id DESC LIMIT $9"
+#define TOPS(SHELF) \
+    "WITH RECURSIVE shelf (code, origin, state) AS (" \
+    "    SELECT unnest($1), $3, '-1'::smallint " \
+    "    UNION ALL " \
+    "    SELECT shelf.code, next.* FROM shelf, LATERAL (" \
+    "        SELECT origin, state FROM dsched._shelved_runs " \
+    "        WHERE code = shelf.code AND (origin, state) > (shelf.origin, shelf.state) " \
+    "        ORDER BY origin, state LIMIT 1) AS next " \
+    "    WHERE next.origin <= $4) " \
+    "SELECT top.*, shelf.* FROM shelf, LATERAL (" SHELF("shelf.code", "shelf.origin", "shelf.state", "1") ") AS top " \
+    "WHERE shelf.state = ANY ($2) ORDER BY top.time DESC, top.id DESC LIMIT $9"
+
+/* clang-format on */
 
 /* Both are indexed by Listing.is_by_time. */
 static Statement select_tops[] = {{TOPS(SHELF_BY_ID), ARGUMENT_TYPES}, {TOPS(SHELF_BY_TIME), ARGUMENT_TYPES}};
-static Statement select_shelf[] = {{SHELF_BY_ID("$11, $12, $13") " LIMIT $9", ARGUMENT_TYPES},
-                                   {SHELF_BY_TIME("$11, $12, $13") " LIMIT $9", ARGUMENT_TYPES}};
+static Statement select_shelf[] = {{SHELF_BY_ID("$11", "$12", "$13", "$9"), ARGUMENT_TYPES},
+                                   {SHELF_BY_TIME("$11", "$12", "$13", "$9"), ARGUMENT_TYPES}};
 
 static Statement select_schedule_time = {"SELECT schedule_time FROM dsched.t_ds_process_instance WHERE id = $1",
                                          {INT8OID}};
@@ -110,6 +133,19 @@ static const RunState run_states[] = {RUN_SUBMITTED, RUN_SERIAL_WAIT, RUN_RUNNIN
 
 /* From ORIGIN_MANUAL on. */
 static const char *const trigger_words[] = {"manual", "schedule", "parent", "backfill", NULL};
+
+PG_FUNCTION_INFO_V1(ds_sql_run_origin);
+
+/* The arguments are command_type, backfill_id and parent_id.  Indexes store the result, so it must never change. */
+Datum
+ds_sql_run_origin(PG_FUNCTION_ARGS)
+{
+    if (!PG_ARGISNULL(2))
+        PG_RETURN_INT64(ORIGIN_PARENT);
+    if (!PG_ARGISNULL(0) && PG_GETARG_INT16(0) == COMMAND_SCHEDULE)
+        PG_RETURN_INT64(ORIGIN_SCHEDULE);
+    PG_RETURN_INT64(PG_ARGISNULL(1) ? ORIGIN_MANUAL : PG_GETARG_INT64(1));
+}
 
 static bool
 is_newer(RunKey a, RunKey b)
@@ -174,7 +210,8 @@ find_runs(Listing *listing)
             return;
         }
     }
-    merge(listing, read_keys(listing, &select_active, 0, 0, 0));
+    merge(listing,
+          read_keys(listing, listing->is_of_one_process ? &select_active_of_process : &select_active, 0, 0, 0));
 
     Rows tops = read_keys(listing, &select_tops[listing->is_by_time], 0, 0, 0);
 
@@ -220,6 +257,7 @@ chosen_states(ArrayType *names)
 
         while (array_iterate(iterator, &name, &is_null))
         {
+            CHECK_FOR_INTERRUPTS();
             if (is_null)
                 ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("states must not contain nulls"));
             is_named[ds_word_index("state", TextDatumGetCString(name), words)] = true;
@@ -274,6 +312,7 @@ static Listing
 read_filter(FunctionCallInfo fcinfo, Oid caller)
 {
     Listing listing = {
+        .is_of_one_process = !PG_ARGISNULL(ARG_PROCESS),
         .states = chosen_states(PG_ARGISNULL(ARG_STATES) ? NULL : PG_GETARG_ARRAYTYPE_P(ARG_STATES)),
         .first_origin = ORIGIN_MANUAL,
         .last_origin = PG_INT64_MAX,
