@@ -7,6 +7,7 @@ const PATHS = {
     pause: "M5.5 3v10M10.5 3v10",
     stop: "M3.5 3.5h9v9h-9Z",
     retry: "M13.5 8a5.5 5.5 0 1 1-1.8-4.07L13.5 5.5M13.5 2v3.5H10",
+    rewind: "M3.5 3v10M12.5 3 6 8l6.5 5Z",
     check: "m3 8.5 3.25 3.25L13 4.5",
     close: "m4 4 8 8M12 4l-8 8",
     plus: "M8 3v10M3 8h10",

@@ -13,6 +13,9 @@ import { MAX_ATTEMPTS, type Progress } from "./progress";
 import { reasonName } from "./reasons";
 import { t } from "./texts";
 
+/** What the panel leaves the graph on a laptop. */
+const ROOM = { width: 700, height: 480 };
+
 function statusOf(task: string, progress: Progress): NodeStatus {
     const attempt = progress.current.get(task);
     const hold = progress.holdsOf.get(task)?.[0];
@@ -54,6 +57,7 @@ export function GraphTab({ progress, task, onReadPanel, children }: Props) {
                                     <Dag
                                         tasks={tasks}
                                         status={(task) => attempts.data && statuses.get(task)}
+                                        room={ROOM}
                                         selected={task}
                                         onSelect={(task) =>
                                             navigate(here({ task, attempt: null, view: null }), { replace: true })

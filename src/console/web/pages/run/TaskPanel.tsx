@@ -11,6 +11,7 @@ import { Facts } from "../../components/Layout";
 import { StateBadge, StateGlyph } from "../../components/State";
 import { Time } from "../../components/Values";
 import { typeIcon } from "../../graph/DagNode";
+import { links } from "../../navigation/links";
 import { here, navigate, useQuery } from "../../navigation/location";
 import { formatNumber } from "../../text/format";
 import { stateNames, terms } from "../../text/terms";
@@ -79,6 +80,19 @@ function AttemptFacts({ attempt }: { attempt: Attempt }) {
     );
 }
 
+/** The error of a dependency or a sub-process names the run to look at next. */
+function ErrorText({ attempt: { error, task_type } }: { attempt: Attempt }) {
+    if (task_type !== "DEPENDENT" && task_type !== "SUB_PROCESS") return <pre>{error}</pre>;
+    const parts = error!.split(/\b(run \d{1,15})\b/);
+    return (
+        <pre>
+            {parts.map((part, index) =>
+                index % 2 ? <a href={links.run(Number(part.slice("run ".length)))}>{part}</a> : part,
+            )}
+        </pre>
+    );
+}
+
 /** A script or a query reads better as it was written than as a string of JSON. */
 function Definition({ task: { description, definition } }: { task: TaskDetail }) {
     const { action } = definition;
@@ -116,6 +130,8 @@ export function TaskPanel({ run, progress, task, onOperate }: Props) {
     const holds = !shown?.end_time ? progress.holdsOf.get(task) : undefined;
     // Until a retry begins, the news is why there is one.
     const previous = shown && !shown.start_time && !shown.end_time ? attempts[attempts.indexOf(shown) - 1] : undefined;
+    const isUnstarted = type && history.data && wanted === null;
+    const state = holds ? "WAITING" : (shown?.state ?? (isUnstarted ? "NONE" : null));
     const outputs = Object.keys(shown?.outputs ?? {}).length;
 
     const views = [
@@ -151,7 +167,7 @@ export function TaskPanel({ run, progress, task, onOperate }: Props) {
                 <h2 class="truncate" title={task}>
                     {task}
                 </h2>
-                {type && <StateBadge state={holds ? "WAITING" : (shown?.state ?? "NONE")} />}
+                {state && <StateBadge state={state} />}
                 <div class="row push">
                     <TaskOperations run={run} progress={progress} task={task} onOperate={onOperate} />
                     <LinkButton
@@ -167,13 +183,13 @@ export function TaskPanel({ run, progress, task, onOperate }: Props) {
                     {shown && <AttemptFacts attempt={shown} />}
                     {shown?.error && (
                         <Notice tone={shown.state === "FAILURE" || shown.state === "LOST" ? "failure" : "neutral"}>
-                            <pre>{shown.error}</pre>
+                            <ErrorText attempt={shown} />
                         </Notice>
                     )}
                     {previous?.error && (
                         <Notice tone="neutral">
                             <a href={here({ task, attempt: previous.attempt })}>{t.attemptNumber(previous.attempt)}</a>
-                            <pre>{previous.error}</pre>
+                            <ErrorText attempt={previous} />
                         </Notice>
                     )}
                     {holds && <HoldChain holds={holds} run={run} shownTask={task} />}

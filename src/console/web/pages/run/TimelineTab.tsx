@@ -1,7 +1,7 @@
 // A Gantt chart of a run's attempts: a row for each task, with its waiting and its work.
 
 import { useState } from "preact/hooks";
-import type { Attempt, RunDetail } from "../../api/types";
+import type { Attempt, Instant, RunDetail } from "../../api/types";
 import { Empty, Loaded, Notice } from "../../components/Feedback";
 import { Checkbox } from "../../components/Field";
 import { Card } from "../../components/Layout";
@@ -22,11 +22,16 @@ interface Bar {
     to: number;
 }
 
+/** With the microseconds, which a Date drops. */
+function millisecondsOf(time: Instant): number {
+    return Date.parse(time) + Number(`0.${/\.\d{3}(\d+)/.exec(time)?.[1] ?? 0}`);
+}
+
 function barOf(attempt: Attempt, now: number): Bar {
-    const from = Date.parse(attempt.submit_time);
+    const from = millisecondsOf(attempt.submit_time);
     // The clocks of the browser, the server and a worker may disagree.
-    const start = Math.max(from, Date.parse(attempt.start_time ?? attempt.submit_time));
-    const to = Math.max(start, attempt.end_time ? Date.parse(attempt.end_time) : now);
+    const start = Math.max(from, millisecondsOf(attempt.start_time ?? attempt.submit_time));
+    const to = Math.max(start, attempt.end_time ? millisecondsOf(attempt.end_time) : now);
     return { attempt, from, work: attempt.start_time && !onlyWaits(attempt) ? start : to, to };
 }
 
@@ -57,14 +62,10 @@ function Axis({ scale }: { scale: Scale }) {
         <div class="run-gantt-track">
             {ticks.map((time, index) => (
                 <span class="run-gantt-tick" style={{ left: percent(place(time)) }}>
-                    {place(time) < 0.94 && (
-                        <>
-                            <span class="strong">
-                                {(index === 0 || dayOf(time) !== dayOf(ticks[index - 1]!)) && dayOf(time)}
-                            </span>
-                            {clock(time)}
-                        </>
-                    )}
+                    <span class="strong">
+                        {(index === 0 || dayOf(time) !== dayOf(ticks[index - 1]!)) && dayOf(time)}
+                    </span>
+                    {clock(time)}
                 </span>
             ))}
             {folds.length <= 5 &&
@@ -84,7 +85,7 @@ function Row({ bars, scale }: { bars: Bar[]; scale: Scale }) {
     return (
         <div class="run-gantt-row" role="row">
             <div class="run-gantt-task" role="rowheader">
-                <StateGlyph state={last.state} size={13} />
+                <StateGlyph state={last.state === "RUNNING" && onlyWaits(last) ? "WAITING" : last.state} size={13} />
                 <a class="truncate" href={attemptLink(last)} title={last.task}>
                     {last.task}
                 </a>

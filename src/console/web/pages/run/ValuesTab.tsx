@@ -1,5 +1,8 @@
 // What went into a run and what came out of its tasks.
 
+import type { ComponentChildren } from "preact";
+import { processPath, withQuery } from "../../api/client";
+import { useResource } from "../../api/resource";
 import type { JsonObject, RunDetail } from "../../api/types";
 import { Empty, Loaded } from "../../components/Feedback";
 import { Card } from "../../components/Layout";
@@ -29,28 +32,57 @@ function isEmpty(values: JsonObject | null): boolean {
     return Object.keys(values ?? {}).length === 0;
 }
 
+function Group({ title, values }: { title: ComponentChildren; values: JsonObject }) {
+    return isEmpty(values) ? null : (
+        <section class="run-value-group">
+            <h3>{title}</h3>
+            <ValueList values={values} />
+        </section>
+    );
+}
+
+function Parameters({ run }: { run: RunDetail }) {
+    const document = useResource<{ params: JsonObject }>(
+        withQuery(processPath(run.process, "/document"), { version: run.version }),
+        null,
+    );
+    return (
+        <Card title={t.parameters} flush>
+            <Loaded resource={document}>
+                {({ params }) => {
+                    const defaults = Object.fromEntries(
+                        Object.entries(params).filter(([name]) => !Object.hasOwn(run.params, name)),
+                    );
+                    if (isEmpty(run.params) && isEmpty(defaults)) return <Empty>{t.noParameters}</Empty>;
+                    return (
+                        <>
+                            <Group title={t.givenAtStart} values={run.params} />
+                            <Group title={t.defaultsOf(run.version)} values={defaults} />
+                        </>
+                    );
+                }}
+            </Loaded>
+        </Card>
+    );
+}
+
 export function ValuesTab({ run, progress }: { run: RunDetail; progress: Progress }) {
     const producers = [...progress.current.values()].filter(({ outputs }) => !isEmpty(outputs));
     return (
         <div class="run-values">
-            <Card title={t.parameters}>
-                {isEmpty(run.params) ? <Empty>{t.noParameters}</Empty> : <ValueList values={run.params} />}
-            </Card>
+            <Parameters run={run} />
             <Card title={t.views.outputs} flush>
                 <Loaded resource={progress.attempts}>
                     {() =>
                         producers.length === 0 ? (
-                            <div class="card-body">
-                                <Empty>{t.noOutputs}</Empty>
-                            </div>
+                            <Empty>{t.noOutputs}</Empty>
                         ) : (
                             producers.map(({ task, outputs }) => (
-                                <section key={task} class="run-outputs">
-                                    <h3>
-                                        <a href={links.run(run.run_id, { task })}>{task}</a>
-                                    </h3>
-                                    <ValueList values={outputs!} />
-                                </section>
+                                <Group
+                                    key={task}
+                                    title={<a href={links.run(run.run_id, { task })}>{task}</a>}
+                                    values={outputs!}
+                                />
                             ))
                         )
                     }

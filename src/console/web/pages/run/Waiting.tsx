@@ -6,7 +6,7 @@ import { Notice } from "../../components/Feedback";
 import { Icon } from "../../components/Icon";
 import { StateGlyph, Tag } from "../../components/State";
 import { links } from "../../navigation/links";
-import { formatTime } from "../../text/format";
+import { foreignZone, formatScheduleTime } from "../../text/format";
 import type { Progress } from "./progress";
 import { isUpstream, reasonName } from "./reasons";
 import { t } from "./texts";
@@ -17,7 +17,11 @@ const MAX_STEPS = 30;
 function causeOf(hold: Hold, run: RunDetail, shownTask: string | null): { href: string; label: string } | null {
     const { cause_process: process, cause_run_id: runId, cause_task: task, cause_schedule_time: time } = hold;
     if (process === null) return null;
-    if (runId === null) return { href: links.process(process), label: t.noRunOf(process, time && formatTime(time)) };
+    if (runId === null) {
+        const when =
+            time && `${formatScheduleTime(time, run.time_zone)} ${foreignZone(time, run.time_zone) ?? ""}`.trim();
+        return { href: links.process(process), label: t.noRunOf(process, when) };
+    }
 
     const href = links.run(runId, { task });
     if (runId === run.run_id) return task === null || task === shownTask ? null : { href, label: task };
@@ -65,7 +69,11 @@ export function WaitingNotice({
         ({ task }) => task === null || !isAtWork || current.get(task)?.state === "RUNNING",
     );
     const roots = holds.filter(({ is_root_cause }) => is_root_cause);
-    const root = roots.find(({ task }) => task === shownTask) ?? roots[0] ?? holds.at(-1);
+    const root =
+        roots.find(({ task }) => task === null) ??
+        roots.find(({ task }) => task === shownTask) ??
+        roots[0] ??
+        holds.at(-1);
     if (!root) return null;
 
     const cause = causeOf(root, run, shownTask);

@@ -9,9 +9,11 @@ const RETRY_MS = 2000;
 /** Less than one answer holds. */
 const TAIL_BYTES = 128 * 1024;
 const MAX_LINE_LENGTH = 8000;
-/** A line weighs its length, but no less than this, so the window holds 4,000 lines at most. */
+/** A line weighs its length, but no less than this, so the window holds 6,000 lines at most. */
 const MIN_LINE_WEIGHT = 200;
-const MAX_WEIGHT = 800_000;
+const MAX_WEIGHT = 1_200_000;
+/** This leaves room for what comes while the reader looks back. */
+const TAIL_WEIGHT = MAX_WEIGHT / 2;
 
 /** Control sequences, operating system commands, other escapes, and controls other than tab and carriage return. */
 const CONTROLS = /\x1b\[[0-?]*[ -/]*[@-~]?|\x1b\][^\x07\x1b]*|\x1b[ -/]*[0-~]?|[\0-\x08\x0a-\x0c\x0e-\x1f\x7f-\x9f]/g;
@@ -136,7 +138,7 @@ export class LogFollower {
 
         if (added.length > 0) {
             const all = lines.concat(added);
-            lines = this.isAtEnd ? lastOf(all, MAX_WEIGHT) : all;
+            lines = this.isAtEnd ? lastOf(all, TAIL_WEIGHT) : all;
             hasEarlier ||= lines.length < all.length;
         }
         const status = this.#answer.lines.length > 0 ? "full" : answer.is_complete ? "complete" : "following";

@@ -21,7 +21,7 @@ export const t = defineTexts(
         forceWhileStill:
             "The task counts as a success without doing its work. The run goes on once it is retried or resumed.",
         rerunTask: "Rerun task",
-        title: (verb: string, runId: number) => `${verb} run #${runId}`,
+        title: (verb: string, runId: number) => `${verb} #${runId}`,
         forceTitle: (task: string) => `Force success of ${task}`,
         latestVersion: (version: number) => `Use the latest version, v${version}`,
         latestHint: (version: number) => `Otherwise the run keeps v${version}. Tasks are matched by name.`,

@@ -46,7 +46,12 @@ export function RunOperations({ run, progress, onOperate }: Props) {
     const offers = [
         { kind: "retry", icon: "retry", isMain: run.state !== "PAUSED", isUseful: !goesOn || attempts.some(isBroken) },
         { kind: "resume", icon: "play", isMain: true, isUseful: true },
-        { kind: "rerun", icon: "play", isMain: false, isUseful: !goesOn || attempts.some(({ end_time }) => end_time) },
+        {
+            kind: "rerun",
+            icon: "rewind",
+            isMain: false,
+            isUseful: !goesOn || attempts.some(({ end_time }) => end_time),
+        },
         { kind: "pause", icon: "pause", isMain: false, isUseful: true },
         { kind: "stop", icon: "stop", isMain: false, isUseful: true },
     ] as const;
@@ -78,7 +83,7 @@ export function TaskOperations({ run, progress, task, onOperate }: Props & { tas
     return (
         <>
             {attempt.end_time && accepts(run, "rerun") && (
-                <Button icon="play" onClick={() => onOperate({ kind: "rerun", task })}>
+                <Button icon="rewind" onClick={() => onOperate({ kind: "rerun", task })}>
                     {t.rerunTask}
                 </Button>
             )}
@@ -109,6 +114,8 @@ export function RunDialog({
         null,
     );
 
+    const included = run.tasks && new Set(run.tasks);
+
     const body = {
         ...(kind === "force-success" && { task }),
         ...(kind === "rerun" && tasks.length > 0 && { tasks, ...(scope !== "downstream" && { scope }) }),
@@ -129,7 +136,7 @@ export function RunDialog({
                 <Loaded resource={graph}>
                     {(graph) => (
                         <TasksField
-                            tasks={graph.tasks}
+                            tasks={included ? graph.tasks.filter(({ task }) => included.has(task)) : graph.tasks}
                             value={tasks}
                             scope={scope}
                             onChange={(tasks, scope) => {

@@ -76,6 +76,14 @@ export interface Progress {
     isKnown: boolean;
 }
 
+/** Leaves out a pending command, which the header shows, and a sub-process whose children are simply at work. */
+function realHolds(all: Hold[], current: Map<string, Attempt>): Hold[] {
+    const holds = all.filter(({ reason }) => reason !== "command pending");
+    const held = new Set(holds.filter(({ reason }) => !reason.endsWith("child run")).map(({ task }) => task));
+    // They are read less often than the attempts, so some may be over.
+    return holds.filter(({ task }) => held.has(task) && (task === null || !current.get(task)?.end_time));
+}
+
 export function useProgress(run: RunDetail): Progress {
     const graph = useResource<Graph>(withQuery(processPath(run.process, "/graph"), { version: run.version }), null);
     const attempts = useAttempts(run, { latest: true });
@@ -85,10 +93,7 @@ export function useProgress(run: RunDetail): Progress {
     const current = useMemo(() => new Map(attempts.data?.items.map((item) => [item.task, item])), [attempts.data]);
     const included = run.tasks && new Set(run.tasks);
 
-    // The holds are read less often than the attempts, so some may be over. The header tells of a pending command.
-    const holds = (waiting.data?.items ?? []).filter(
-        ({ task, reason }) => reason !== "command pending" && (task === null || !current.get(task)?.end_time),
-    );
+    const holds = realHolds(waiting.data?.items ?? [], current);
     const holdsOf: Progress["holdsOf"] = new Map(holds.map(({ task }) => [task, []]));
     for (const hold of holds) holdsOf.get(hold.task)!.push(hold);
 

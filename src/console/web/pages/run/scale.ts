@@ -11,8 +11,8 @@ const STEPS = [
 ];
 /** The least distance between two labels. */
 const TICK_ROOM = 0.1;
-const FOLD_WIDTH = 0.06;
-const ALL_FOLDS_WIDTH = 0.3;
+const FOLD_WIDTH = 0.14;
+const ALL_FOLDS_WIDTH = 0.35;
 const MAX_FOLDS = 20;
 /** Of the unfolded time, to leave on both sides of each stretch. */
 const PADDING = 0.01;
@@ -47,12 +47,12 @@ export function idleStretches(busy: Span[]): Span[] {
         .sort((a, b) => a[0] - b[0]);
 }
 
-/** Round times on the browser's clock. A stretch too short to hold one gets its start. */
-function ticksOf([from, to]: Span, step: number): number[] {
+/** Round times on the browser's clock. A stretch that follows a fold, or holds none, also gets its start. */
+function ticksOf([from, to]: Span, step: number, followsFold: boolean): number[] {
     const shift = new Date(from).getTimezoneOffset() * MINUTE;
     const ticks = [];
     for (let time = Math.ceil((from - shift) / step) * step + shift; time <= to; time += step) ticks.push(time);
-    return ticks.length > 0 ? ticks : [from];
+    return followsFold || ticks.length === 0 ? [from, ...ticks] : ticks;
 }
 
 export function makeScale(whole: Span, idle: Span[]): Scale {
@@ -83,9 +83,14 @@ export function makeScale(whole: Span, idle: Span[]): Scale {
 
     const least = TICK_ROOM / perMs;
     const step = STEPS.find((step) => step >= least) ?? Math.ceil(least / DAY) * DAY;
+    const folds = pieces.filter((_, index) => index % 2).map(({ span }) => span);
     const ticks: number[] = [];
-    for (const time of pieces.flatMap(({ span }, index) => (index % 2 ? [] : ticksOf(span, step))))
-        if (ticks.length === 0 || place(time) - place(ticks.at(-1)!) > TICK_ROOM * 0.99) ticks.push(time);
+    for (const time of pieces.flatMap(({ span }, index) => (index % 2 ? [] : ticksOf(span, step, index > 0))))
+        if (
+            place(time) < 1 - TICK_ROOM / 2 &&
+            (ticks.length === 0 || place(time) - place(ticks.at(-1)!) > TICK_ROOM * 0.99)
+        )
+            ticks.push(time);
 
-    return { place, folds: pieces.filter((_, index) => index % 2).map(({ span }) => span), step, ticks };
+    return { place, folds, step, ticks };
 }

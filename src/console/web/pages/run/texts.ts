@@ -18,7 +18,7 @@ export const t = defineTexts(
         showFailed: "Show the failed task",
 
         whyWaiting: "Why it waits",
-        waitingFor: (reason: string) => `${reason}.`,
+        waitingFor: (reason: string) => `Waiting · ${reason}`,
         rootCause: "Root cause",
         upstream: "Upstream",
         goToCause: (cause: string) => `Root cause: ${cause}`,
@@ -69,7 +69,9 @@ export const t = defineTexts(
             `${task}, attempt ${attempt}, ${state}: waited ${waited}, worked ${worked}`,
 
         parameters: "Parameters",
-        noParameters: "This run was given no parameters.",
+        noParameters: "This run has no parameters.",
+        givenAtStart: "Given at the start",
+        defaultsOf: (version: number) => `Defaults of v${version}`,
         noOutputs: "No task has set an output.",
         noChildren: "No child runs.",
         errorOrParameters: "Error or parameters",
@@ -92,7 +94,7 @@ export const t = defineTexts(
         showFailed: "查看失败的任务",
 
         whyWaiting: "等待原因",
-        waitingFor: (reason) => `${reason}：`,
+        waitingFor: (reason) => `等待中 · ${reason}`,
         rootCause: "根因",
         upstream: "上游",
         goToCause: (cause) => `根因：${cause}`,
@@ -142,7 +144,9 @@ export const t = defineTexts(
             `${task}，第 ${attempt} 次尝试，${state}：等待 ${waited}，执行 ${worked}`,
 
         parameters: "参数",
-        noParameters: "本实例没有传入参数。",
+        noParameters: "本实例没有参数。",
+        givenAtStart: "启动参数",
+        defaultsOf: (version) => `v${version} 的默认值`,
         noOutputs: "没有任务产生输出。",
         noChildren: "没有子工作流实例。",
         errorOrParameters: "错误或参数",
