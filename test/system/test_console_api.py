@@ -122,7 +122,7 @@ def test_a_malformed_body_is_refused_with_its_cause(console):
         return b'{"process": "p", "params": {"a": ' + text + b"}}"
 
     for body, message in [
-        (b"process=p", "invalid at line 1"),
+        (b"process=p", "invalid token near 'process'. Send JSON in UTF-8."),
         (b'{"process": "p"} x', "end of file expected"),
         (b'{"process": "p\\', "invalid at line 1"),
         (b"}}{", "invalid at line 1"),
@@ -139,6 +139,32 @@ def test_a_malformed_body_is_refused_with_its_cause(console):
         *((with_param(number), "invalid at line 1") for number in (b"01", b"1.", b"--1", b"1.2.3", b"1e", b"-")),
     ]:
         assert message in refusal(console.post("runs?preview=true", body)), body[:60]
+
+
+def test_a_document_with_too_many_values_is_pointed_to_the_program(console):
+    assert '"dsched import"' in refusal(console.post("processes", {"tasks": [0] * 1_000_000}))
+
+
+def test_a_boolean_may_be_written_as_python_does(console):
+    assert console.post("runs/3/stop?preview=True").json["sql"] == "SELECT dsched.stop_run(3);"
+    assert console.post("runs/3/stop?preview=False").status == 404
+
+
+def test_a_trailing_slash_is_named_as_the_fault(console):
+    assert refusal(console.get("runs/"), 404).endswith("None ends with a slash.")
+
+
+def test_a_database_in_another_encoding_is_served_in_utf8(cluster, make_console):
+    cluster.db.execute("CREATE DATABASE latin ENCODING LATIN1 LOCALE 'C' TEMPLATE template0")
+    cluster.reload({"dsched.databases": "latin"})
+    db = cluster.connect("latin")
+    db.create_extension()
+    console = make_console(db)
+    tasks = [{"name": "t", "action": {"type": "sql", "query": "SELECT 1"}}]
+    assert console.post("processes", {"format": 1, "process": "café", "tasks": tasks}).status == 201
+    assert db.value("SELECT octet_length(process) FROM dsched.processes") == 4
+    assert console.get("processes/caf%C3%A9").json["process"] == "café"
+    assert 'no equivalent in encoding "LATIN1"' in refusal(console.post("runs", {"process": "日"}))
 
 
 def test_a_byte_order_mark_a_null_and_no_body_mean_nothing(console):

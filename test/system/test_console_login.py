@@ -1,11 +1,14 @@
 """Who gets into the console: only a role whose password the server has checked, and only from our own pages."""
 
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from harness import wait_until
 from harness.console import ADMIN, PASSWORD, basic
+from harness.proxy import reserve_port
+from web_servers import make_certificate
 
 PAGES = {"X-Requested-With": "dsched"}
 LOGIN = {"user": ADMIN, "password": PASSWORD}
@@ -61,6 +64,20 @@ def test_the_console_lends_no_credentials_of_its_own(db, make_console, tmp_path)
     assert 'as "postgres": the server did not ask for the password' in console.log()
     session = console.as_role("ann").get("session").json
     assert (session["user"], session["database"]) == ("ann", db.name)
+
+
+def test_a_wrong_password_does_not_get_in_by_falling_back_from_tls_to_trust(cluster, make_console):
+    certificate, key = cluster.data / "server.crt", cluster.data / "server.key"
+    make_certificate(certificate, key)
+    shutil.chown(key, cluster.data.stat().st_uid)
+    rules = ("local all all trust", "hostssl all all 127.0.0.1/32 scram-sha-256", "host all all 127.0.0.1/32 trust")
+    (cluster.data / "pg_hba.conf").write_text("\n".join(rules))
+    with reserve_port() as port:
+        cluster.restart({"ssl": "on", "listen_addresses": "127.0.0.1", "port": port.getsockname()[1]})
+    console = make_console(cluster.connect(), "-d", "host=127.0.0.1 sslmode=prefer")
+    assert try_login(console, ADMIN).status == 200
+    assert try_login(console, ADMIN, "wrong").status == 401
+    assert "the server did not ask for the password" in console.log()
 
 
 def test_a_refusal_tells_a_stranger_nothing_and_the_log_the_reason(db, console):

@@ -9,9 +9,10 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from harness import sql, task, wait_until
+from harness import shell, sql, task, wait_until
 from harness.console import ADMIN, basic
 from harness.waiting import TIMEOUT_S
+from web_servers import make_certificate
 
 MAX_BODY_BYTES = 32 * 1024 * 1024
 BLOCKED = "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'dsched console' AND wait_event_type = 'Lock'"
@@ -75,6 +76,7 @@ def test_answers_are_guarded_and_pages_are_revalidated(console):
     head = stranger.request("HEAD", "/")
     assert (head.status, int(head.headers["Content-Length"])) == (200, len(page.body))
     assert [stranger.get(path).status for path in ("/healthz", "openapi.json", "/nothing")] == [200, 200, 404]
+    assert "openapi.json" in stranger.get("/api/v1").json["hint"]
     assert stranger.post("/").headers["Allow"] == "GET, HEAD"
 
 
@@ -94,6 +96,41 @@ def test_input_that_is_malformed_or_too_large_is_refused(console):
 def test_a_body_of_the_largest_size_is_taken(db, console):
     db.define("p", task("a", sql("SELECT 1")))
     assert console.post("runs", b'{"process": "p"}'.rjust(MAX_BODY_BYTES)).status == 201
+
+
+def test_a_client_that_closes_its_half_after_sending_is_answered(db, console):
+    db.define("p", task("a", sql("SELECT 1")))
+    for line in ("GET /api/v1/runs", "POST /api/v1/processes/p/disable"):
+        client = send_head(console, line)
+        client.shutdown(socket.SHUT_WR)
+        assert status_of(client) == 200
+    assert not db.value("SELECT enabled FROM dsched.processes")
+
+
+def test_a_client_that_expects_100_continue_is_told_before_it_sends(db, console):
+    db.define("p", task("a", sql("SELECT 1")))
+    body = b'{"process": "p"}'
+    headers = {"Expect": "100-continue", "Content_Length": len(body)}
+    assert status_of(send_head(console, "POST /api/v1/runs", **headers, **basic(ADMIN, "wrong"))) == 401
+
+    client = send_head(console, "POST /api/v1/runs", **headers)
+    assert client.recv(100) == b"HTTP/1.1 100 Continue\r\n\r\n"
+    client.sendall(body)
+    assert status_of(client) == 201
+
+
+def test_a_role_that_does_not_read_cannot_pile_up_large_answers(db, console):
+    run_id = db.run("p", task("a", shell("yes $(printf %01000d 0) | head -n 8000")))
+    log = f"/api/v1/runs/{run_id}/log.txt?task=a"
+    db.create_role("ann")
+    db.execute("ALTER ROLE ann SUPERUSER")
+    with ExitStack() as clients:
+        for _ in range(4):
+            assert clients.enter_context(send_head(console, f"GET {log}")).recv(12) == b"HTTP/1.1 200"
+        assert console.get(log).json["message"] == "too many large answers at once"
+        assert console.get("runs").status == 200
+        assert console.as_role("ann").get(log).status == 200
+    assert console.get(log).status == 200
 
 
 def test_a_client_that_trickles_is_cut_off(db, make_console):
@@ -163,11 +200,33 @@ def test_a_session_outlives_a_restart_of_the_database(cluster, make_console):
     assert page.get("session").status == 200
 
 
+def test_a_standby_answers_reads_and_refuses_changes(cluster, make_console):
+    console = make_console(cluster.db)
+    run_id = cluster.db.run("p", task("a", shell("echo hello")))
+    cluster.stop()
+    (cluster.data / "standby.signal").touch()
+    cluster.start()
+    for path in ("overview", "health", "workers", "/metrics", "processes/p/grid", f"runs/{run_id}/log?task=a"):
+        assert console.get(path).status == 200, path
+    refusal = console.post("runs", {"process": "p"})
+    assert (refusal.status, refusal.json["sqlstate"]) == (503, "25006")
+
+
+def test_it_listens_on_ipv6(db, make_console):
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        pytest.skip("loopback has no IPv6 address")
+    console = make_console(db, "--listen", "[::1]:0")
+    assert console.log() == f"listening on http://[::1]:{urlsplit(console.url).port}/\n"
+    assert console.login().request("DELETE", "session", None, {"Origin": console.url.rstrip("/")}).status == 204
+    assert console.get("runs", basic(ADMIN, "wrong")).status == 401
+    assert "client ::1 could not log in" in console.log()
+
+
 def test_it_serves_tls(db, make_console, tmp_path):
     certificate, key = tmp_path / "certificate", tmp_path / "key"
-    request = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=console"
-    files = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key]
-    subprocess.run([*request.split(), *files], check=True, capture_output=True)
+    make_certificate(certificate, key)
     console = make_console(db, "--tls-cert", certificate, "--tls-key", key)
     console.tls = ssl.create_default_context(cafile=certificate)
     assert console.url.startswith("https://")

@@ -61,13 +61,17 @@ def serve_fixture():
         yield lambda respond=lambda _: (200, "ok"), tls=None: cleanup.enter_context(serving(respond, tls))
 
 
+def make_certificate(certificate, key):
+    options = "-x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=t -addext subjectAltName=IP:127.0.0.1"
+    command = ["openssl", "req", *options.split(), "-keyout", key, "-out", certificate]
+    subprocess.run(command, check=True, capture_output=True)
+
+
 @pytest.fixture(name="tls")
 def tls_fixture(scratch):
     """A server's context for 127.0.0.1, and the ca_file that vouches for it."""
     key, certificate = scratch / "key.pem", scratch / "ca.pem"
-    options = "-x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=t -addext subjectAltName=IP:127.0.0.1"
-    command = ["openssl", "req", *options.split(), "-keyout", key, "-out", certificate]
-    subprocess.run(command, check=True, capture_output=True)
+    make_certificate(certificate, key)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate, key)
     return SimpleNamespace(context=context, ca_file=str(certificate))

@@ -40,6 +40,16 @@ find_route(const char *method, const char *pattern)
 }
 
 static Reply
+reply_no_route(const char *path)
+{
+    return ds_reply_error(404, SQLSTATE_UNDEFINED_OBJECT,
+                          path[strlen(path) - 1] == '/'
+                              ? "/api/v1/openapi.json lists the routes. None ends with a slash."
+                              : "/api/v1/openapi.json lists the routes. In a process's name, write the slash as %2F.",
+                          "route \"" EXCERPT "\" does not exist", path);
+}
+
+static Reply
 reply_wrong_method(const char *method, const char *pattern)
 {
     Reply reply = ds_reply_error(405, "0A000", NULL, "method " EXCERPT " is not allowed for %s", method, pattern);
@@ -59,9 +69,7 @@ ds_api_answer(const ApiRequest *request, Database *database)
     const char *pattern = find_pattern(request->path);
 
     if (pattern == NULL)
-        return ds_reply_error(404, SQLSTATE_UNDEFINED_OBJECT,
-                              "/api/v1/openapi.json lists the routes. In a process's name, write the slash as %2F.",
-                              "route \"" EXCERPT "\" does not exist", request->path);
+        return reply_no_route(request->path);
 
     const Route *route = find_route(request->method, pattern);
 

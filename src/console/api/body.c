@@ -8,6 +8,7 @@
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define DIGITS "0123456789"
+#define JSON_HINT "Send JSON in UTF-8."
 
 #define MAX_DEPTH 200      /* a document takes two levels for each of its 32 of AND and OR */
 #define MAX_VALUES 1000000 /* Jansson spends up to 250 bytes on one */
@@ -74,9 +75,9 @@ blank_number(char *number, size_t length)
 }
 
 static bool
-refuse_excess(Reply *refusal, const char *what, int limit)
+refuse_excess(Reply *refusal, const char *what, int limit, const char *hint)
 {
-    *refusal = ds_reply_error(400, SQLSTATE_PROGRAM_LIMIT_EXCEEDED, NULL, "request body exceeds the limit of %d %s",
+    *refusal = ds_reply_error(400, SQLSTATE_PROGRAM_LIMIT_EXCEEDED, hint, "request body exceeds the limit of %d %s",
                               limit, what);
     return false;
 }
@@ -116,11 +117,11 @@ scan_text(const Scan *scan, Reply *refusal)
                 blank_number(scan->copy + (next - scan->text), length);
         }
         if (depth > MAX_DEPTH)
-            return refuse_excess(refusal, "levels of nesting", MAX_DEPTH);
+            return refuse_excess(refusal, "levels of nesting", MAX_DEPTH, NULL);
         if (values > MAX_VALUES)
-            return refuse_excess(refusal, "values", MAX_VALUES);
+            return refuse_excess(refusal, "values", MAX_VALUES, "\"dsched import\" takes larger documents.");
         if (exponent > MAX_EXPONENT || exponent < -MAX_EXPONENT)
-            return refuse_excess(refusal, "on a number's exponent", MAX_EXPONENT);
+            return refuse_excess(refusal, "on a number's exponent", MAX_EXPONENT, NULL);
         next += length;
     }
     return true;
@@ -132,7 +133,7 @@ reply_malformed(const json_error_t *error)
     enum json_error_code code = json_error_code(error);
     bool has_nul = code == json_error_null_character || code == json_error_null_byte_in_key;
 
-    return ds_reply_error(400, SQLSTATE_INVALID_TEXT_REPRESENTATION, NULL,
+    return ds_reply_error(400, SQLSTATE_INVALID_TEXT_REPRESENTATION, JSON_HINT,
                           "request body is invalid at line %d, column %d: %s", error->line, error->column,
                           has_nul                           ? "text cannot hold \\u0000"
                           : code == json_error_invalid_utf8 ? "text is not UTF-8"
@@ -149,8 +150,7 @@ ds_read_body(const ApiRequest *request, bool is_document, Body *body, Reply *ref
     *body = (Body){.object_texts = json_array()};
     if (memchr(text, '\0', request->body_length) != NULL)
     {
-        *refusal = ds_reply_error(400, SQLSTATE_INVALID_TEXT_REPRESENTATION, "Send JSON in UTF-8.",
-                                  "request body has a NUL byte");
+        *refusal = ds_reply_error(400, SQLSTATE_INVALID_TEXT_REPRESENTATION, JSON_HINT, "request body has a NUL byte");
         return false;
     }
     if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)

@@ -74,8 +74,8 @@ ds_value_from_text(ParameterType type, const char *text)
         return list_from_text(ds_item_type(type), text);
     if (type == PARAMETER_INTEGER)
         return integer_from_text(text);
-    if (type == PARAMETER_BOOLEAN && (strcmp(text, "true") == 0 || strcmp(text, "false") == 0))
-        return json_boolean(strcmp(text, "true") == 0);
+    if (type == PARAMETER_BOOLEAN && (strcasecmp(text, "true") == 0 || strcasecmp(text, "false") == 0))
+        return json_boolean(strcasecmp(text, "true") == 0);
     return json_string(text);
 }
 

@@ -1,4 +1,5 @@
 /* connect.c: settles libpq's options at the start, and connects with those and a visitor's name and password. */
+#include <err.h>
 #include <poll.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -13,6 +14,14 @@
 static PQconninfoOption *settled;
 static int settled_count;
 static const char *database_name;
+
+/* From version 18, libpq would prove itself with such a key, and ignore the visitor's password. */
+static void
+refuse_scram_key(const PQconninfoOption *option)
+{
+    if (strcmp(option->keyword, "scram_client_key") == 0 && option->val != NULL)
+        errx(EXIT_FAILURE, "cannot use connection option \"scram_client_key\", which would let in any password");
+}
 
 /* Starting a connection is the only way to have libpq merge a connection string, a service and the environment. */
 void
@@ -32,7 +41,7 @@ ds_locate_database(const char *dbname, const char *host, const char *port)
         ds_log("warning: %s", PQerrorMessage(trial));
     settled = ds_allocated(PQconninfo(trial));
     while (settled[settled_count].keyword != NULL)
-        settled_count++;
+        refuse_scram_key(&settled[settled_count++]);
     database_name = ds_allocated(strdup(PQdb(trial)));
     PQfinish(trial);
 }

@@ -11,6 +11,9 @@
 /* How long the server has to honour a cancel or its own timeout, before we take it for lost. */
 #define GRACE_MS (5 * DS_MS_PER_S)
 
+/* A client that has only closed its sending half looks like one that has left, so a statement gets this long anyway. */
+#define PATIENCE_MS (2 * DS_MS_PER_S)
+
 /* A cancel that overtakes its statement has no effect, so it is sent again. */
 #define CANCEL_INTERVAL_MS 250
 
@@ -31,6 +34,7 @@ struct Database
     PGconn *connection;
     int client_socket;
     int64_t statement_timeout_ms;
+    int64_t patient_until_ms;
     int64_t deadline_ms;
     bool is_abandoned; /* by the visitor */
     bool is_lost;
@@ -53,19 +57,21 @@ static void
 wait_for_server(Database *database)
 {
     int unsent = PQflush(database->connection);
-    int64_t left_ms = database->deadline_ms - ds_monotonic_ms();
+    int64_t now_ms = ds_monotonic_ms();
+    bool is_patient = now_ms < database->patient_until_ms;
+    int64_t wake_ms = is_patient ? database->patient_until_ms : database->deadline_ms;
     struct pollfd sockets[] = {
         {PQsocket(database->connection), unsent > 0 ? POLLIN | POLLOUT : POLLIN},
-        {database->is_abandoned ? -1 : database->client_socket, POLLRDHUP},
+        {database->is_abandoned ? -1 : database->client_socket, is_patient ? POLLHUP : POLLRDHUP},
     };
 
-    if (unsent < 0 || left_ms <= 0)
+    if (unsent < 0 || now_ms >= database->deadline_ms)
     {
         database->is_lost = true;
         return;
     }
 
-    int ready = poll(sockets, 2, database->is_abandoned ? CANCEL_INTERVAL_MS : (int) left_ms);
+    int ready = poll(sockets, 2, database->is_abandoned ? CANCEL_INTERVAL_MS : (int) (wake_ms - now_ms));
 
     if (sockets[1].revents != 0)
     {
@@ -91,6 +97,7 @@ ds_query(Database *database, const char *sql, int count, const char *const *valu
 {
     PGresult *result = NULL;
 
+    database->patient_until_ms = ds_monotonic_ms() + PATIENCE_MS;
     database->deadline_ms = ds_monotonic_ms() + database->statement_timeout_ms + GRACE_MS;
     if (!database->is_lost && !database->is_abandoned &&
         PQsendQueryParams(database->connection, sql, count, NULL, values, NULL, NULL, 0))

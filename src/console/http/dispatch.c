@@ -39,6 +39,13 @@ answer_from_database(Request *request)
         reply = ds_admit_visitor(&request->visitor, timeout_s);
     if (reply.status == 0)
         reply = ds_api_answer(&call, request->visitor.database);
+
+    /*
+     * While the visitor has a connection, since that bounds those who wait.  A change has happened by now and cannot be
+     * refused; its answer is large only if its body was, which has a share already.
+     */
+    if (ds_is_read(request))
+        reply = ds_hold_answer(request, reply);
     ds_dismiss_visitor(&request->visitor);
     json_decref(query);
     return reply;

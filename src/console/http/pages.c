@@ -59,7 +59,8 @@ ds_answer_page(Request *request)
     while (page->path != NULL && strcmp(page->path, request->path) != 0)
         page++;
     if (page->path == NULL)
-        return ds_reply_error(404, "42704", "The API is under /api/v1.", "there is nothing at %s", request->path);
+        return ds_reply_error(404, "42704", "/api/v1/openapi.json lists the routes.", "there is nothing at %s",
+                              request->path);
     if (!ds_is_read(request))
         return ds_refuse_method(request, "GET, HEAD");
     request->etag = page->etag;

@@ -1,4 +1,4 @@
-/* request.c: reads what the client sent, within bounds.  Only a few large bodies are held, and none of a stranger. */
+/* request.c: reads what the client sent, within bounds.  Only a few large bodies and answers are held at once. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,6 +9,7 @@
 
 #define SMALL_BODY_BYTES ((size_t) 32 * 1024)
 #define MAX_BODY_BYTES ((size_t) 32 * 1024 * 1024)
+#define SMALL_ANSWER_BYTES ((size_t) 1024 * 1024)
 
 typedef struct QueryReader
 {
@@ -17,6 +18,7 @@ typedef struct QueryReader
 } QueryReader;
 
 static Quota large_bodies = DS_QUOTA(large_bodies, 4, 2);
+static Quota large_answers = DS_QUOTA(large_answers, 16, 4);
 
 Request *
 ds_new_request(struct MHD_Connection *connection, const ServerOptions *options, const char *method, const char *path)
@@ -37,6 +39,7 @@ ds_free_request(Request *request)
     free(request->body);
     ds_return_share(&request->body_share);
     ds_free_reply(&request->reply);
+    ds_return_share(&request->answer_share);
     free(request->set_cookie);
     explicit_bzero(&request->visitor.credentials, sizeof request->visitor.credentials);
     free(request);
@@ -143,6 +146,16 @@ ds_read_query(const Request *request, json_t **query)
     MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, add_parameter, &reader);
     *query = reader.query;
     return reader.refusal;
+}
+
+Reply
+ds_hold_answer(Request *request, Reply reply)
+{
+    if (reply.length <= SMALL_ANSWER_BYTES ||
+        ds_take_share(&large_answers, request->visitor.credentials.user, &request->answer_share))
+        return reply;
+    ds_free_reply(&reply);
+    return ds_reply_error(503, "53200", "Try again shortly.", "too many large answers at once");
 }
 
 Reply

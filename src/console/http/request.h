@@ -25,6 +25,7 @@ typedef struct Request
     Share body_share;
 
     Reply reply; /* once it has a status, the rest of the body is thrown away */
+    Share answer_share;
     char *set_cookie;
     const char *etag;
 } Request;
@@ -42,6 +43,9 @@ extern bool ds_is_read(const Request *request);
 extern Reply ds_expect_body(Request *request);
 extern Reply ds_add_to_body(Request *request, const char *data, size_t length);
 extern Reply ds_read_query(const Request *request, json_t **query);
+
+/* An answer stays in memory until the client has read it.  Takes over the reply, and returns it or a refusal. */
+extern Reply ds_hold_answer(Request *request, Reply reply);
 
 extern Reply ds_refuse_method(const Request *request, const char *allowed);
 
