@@ -13,7 +13,8 @@ EXTENSION_SOURCES := $(call sources_in,src/extension) $(COMMON_SOURCES)
 PROGRAM_SOURCES := $(call sources_in,src/cli src/worker) $(COMMON_SOURCES)
 TASK_SOURCES := $(call sources_in,src/task) $(COMMON_SOURCES)
 CLIENT_SOURCES := $(call sources_in,src/client) src/cli/usage.c
-CONSOLE_SOURCES := $(filter-out src/console/web/%,$(call sources_in,src/console)) src/cli/usage.c src/core/address.c
+CONSOLE_SOURCES := $(filter-out src/console/web/%,$(call sources_in,src/console)) \
+    src/cli/usage.c src/worker/key_text.c src/core/address.c
 CONSOLE_LIBS = -lmicrohttpd -lpq -ljansson -lcrypto -lpthread
 CLIENT_LIBS = -lpq -ljansson
 TASK_LIBS = -lpq -lodbc -lpthread -lcurl -lcrypto -ljansson -lm
