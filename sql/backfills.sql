@@ -137,9 +137,18 @@ LEFT JOIN LATERAL (SELECT count(*) FILTER (WHERE r.gate NOT IN (1, 5)) AS runnin
 
 COMMENT ON VIEW dsched._backfill_counts IS 'Internal: each backfill''s runs, counted.';
 
+CREATE FUNCTION dsched._count_backfill(id bigint, OUT total bigint, OUT succeeded bigint, OUT failed bigint,
+                                       OUT stopped bigint, OUT running bigint, OUT pending bigint,
+                                       OUT end_time timestamptz)
+LANGUAGE c STABLE STRICT
+AS 'MODULE_PATHNAME', 'ds_sql_count_backfill';
+
+COMMENT ON FUNCTION dsched._count_backfill IS 'Internal: a row of _backfill_counts, or nulls if you may not read it.';
+
+-- OFFSET 0 has the runs counted once for a row, and not at all for a query that uses no count.
 CREATE VIEW dsched.backfills WITH (security_barrier) AS
-SELECT b.id AS backfill_id, p.process, s.state, n.total, n.succeeded, n.failed, n.stopped, n.running, n.pending,
-       b.parallelism, b.newest_first, b.downstream, b.on_failure, b.submit_time, n.end_time,
+SELECT b.id AS backfill_id, p.process, s.state, (n).total, (n).succeeded, (n).failed, (n).stopped, (n).running,
+       (n).pending, b.parallelism, b.newest_first, b.downstream, b.on_failure, b.submit_time, (n).end_time,
        b.executor_name AS started_by,
        ARRAY(SELECT q.process
              FROM dsched.t_ds_backfill_process AS m
@@ -149,7 +158,7 @@ SELECT b.id AS backfill_id, p.process, s.state, n.total, n.succeeded, n.failed, 
 FROM dsched._readable_processes AS p
 JOIN dsched.t_ds_backfill AS b ON b.process_definition_code = p.code
 JOIN dsched._backfill_state AS s ON s.id = b.id
-JOIN dsched._backfill_counts AS n ON n.id = b.id;
+CROSS JOIN LATERAL (SELECT dsched._count_backfill(b.id) AS n OFFSET 0) AS counted;
 
 COMMENT ON VIEW dsched.backfills IS 'A row for each backfill of a process that you may read, with its runs counted.';
 

@@ -235,3 +235,32 @@ def test_a_sweep_does_not_read_a_backfill_that_is_being_submitted(db):
         entries_read(db, index)  # the next master begins with a sweep
         assert db.wait(db.start("p")) == "SUCCESS"
         assert entries_read(db, index) < 731
+
+
+def test_looking_at_a_backfill_reads_only_its_own_runs_and_only_to_count_them(db):
+    db.define("p", task("t", sql("SELECT 1")))
+    with db.connection.transaction():
+        large, small = db.call("backfill", "p", "2000-01-01", "2019-12-31"), backfill(db, 3)
+        db.call("pause_backfill", large)
+        db.call("pause_backfill", small)
+    db.execute("ANALYZE")
+
+    def rows_read(query):
+        total = """SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class
+                   WHERE relname LIKE 't_ds_process_instance%'"""
+        with db.connection.transaction():
+            before = db.value(total)
+            db.execute(query)
+            return db.value(total) - before
+
+    assert 3 <= rows_read(f"SELECT * FROM dsched.backfills WHERE backfill_id = {small}") < 50
+    assert 7305 <= rows_read(f"SELECT * FROM dsched.backfills WHERE backfill_id = {large}") < 7305 + 50
+    assert rows_read("SELECT backfill_id, state FROM dsched.backfills") < 50
+
+    waiter = db.connect()
+    assert waiter.value("CALL dsched.wait_backfill(%s)", small) == "PAUSED"
+    waiter.execute("SELECT pg_stat_force_next_flush()")
+    assert waiter.value("SELECT pg_stat_get_tuples_returned('dsched.t_ds_process_instance_history'::regclass)") < 50
+
+    stranger = db.create_role("stranger")
+    assert stranger.row("SELECT * FROM dsched._count_backfill(%s)", small) == (None,) * 7

@@ -61,13 +61,17 @@ static Statement revive_runs = {
     "WHERE backfill_id = $1 AND end_time IS NOT NULL AND state BETWEEN $2 AND $3",
     {INT8OID, INT2OID, INT2OID}};
 
-/* The second column is whether to wait on: a paused backfill is at rest once no run that it let in is going. */
+/*
+ * The second column is whether to wait on: a paused backfill is at rest once no run that it let in is going.  The order
+ * is there because only the backfill's own index yields it.
+ */
 static Statement select_progress = {
     "SELECT b.state, b.state = 'RUNNING' OR (b.state = 'PAUSED' AND EXISTS ("
     "    SELECT FROM dsched.t_ds_backfill_process AS p, (VALUES (0), (3), (4)) AS g (gate), LATERAL ("
     "        SELECT FROM dsched.t_ds_process_instance "
-    "        WHERE backfill_id = $1 AND process_definition_code = p.process_definition_code AND gate = g.gate "
-    "        AND end_time IS NULL AND state <> 3 LIMIT 1) AS r WHERE p.backfill_id = $1)) "
+    "        WHERE backfill_id = $1 AND process_definition_code = p.process_definition_code "
+    "        AND gate BETWEEN g.gate AND g.gate AND end_time IS NULL AND state <> 3 ORDER BY gate, id LIMIT 1) AS r "
+    "    WHERE p.backfill_id = $1)) "
     "FROM (SELECT state FROM dsched._backfill_state WHERE id = $1 OFFSET 0) AS b",
     {INT8OID}};
 

@@ -1,12 +1,19 @@
-/* backfill_calendar.c: dsched.backfill_calendar(), which counts as the view dsched.backfills does, but by day. */
+/* backfill_counts.c: counts a backfill's runs, in all for the view dsched.backfills, and by day for its calendar. */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "funcapi.h"
 #include "utils/guc.h"
 
 #include "extension/api/backfill_control.h"
 #include "extension/naming/arguments.h"
 #include "extension/storage/sql.h"
+
+static Statement select_process = {"SELECT process_definition_code FROM dsched.t_ds_backfill WHERE id = $1", {INT8OID}};
+
+static Statement select_counts = {
+    "SELECT total, succeeded, failed, stopped, running, pending, end_time FROM dsched._backfill_counts WHERE id = $1",
+    {INT8OID}};
 
 /* Each half has an index.  OFFSET 0 keeps the planner from the process's whole history. */
 #define RUNS_THAT_HAVE(end_time)                                                                                       \
@@ -22,6 +29,42 @@ static Statement select_days = {
     "WHERE process_definition_code = $2 GROUP BY 1 ORDER BY 1",
     {INT8OID, INT8OID}};
 /* clang-format on */
+
+static bool
+may_read_backfill(Oid caller, int64 backfill_id)
+{
+    Rows found = ds_read(&select_process, ds_int8(backfill_id));
+    ProcessRef process;
+
+    return found.count > 0 &&
+           ds_look_up_process_by_code(caller, ds_column_int(ds_first_row(found), 0), &process) != ACCESS_NONE;
+}
+
+PG_FUNCTION_INFO_V1(ds_sql_count_backfill);
+
+/* Under the reader's own settings, one large backfill would make every other be counted by a scan of all history. */
+Datum
+ds_sql_count_backfill(PG_FUNCTION_ARGS)
+{
+    int64 backfill_id = PG_GETARG_INT64(0);
+    Datum values[7] = {0};
+    bool nulls[lengthof(values)];
+    TupleDesc columns;
+
+    get_call_result_type(fcinfo, NULL, &columns);
+    memset(nulls, true, sizeof nulls);
+
+    StorageSession session = ds_storage_open();
+
+    if (may_read_backfill(session.caller, backfill_id))
+    {
+        Rows counts = ds_read(&select_counts, ds_int8(backfill_id));
+
+        heap_deform_tuple(counts.table->vals[0], counts.table->tupdesc, values, nulls);
+    }
+    ds_storage_close(session);
+    return HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(columns), values, nulls));
+}
 
 PG_FUNCTION_INFO_V1(ds_sql_backfill_calendar);
 
