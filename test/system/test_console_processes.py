@@ -65,6 +65,7 @@ def test_a_process_shows_its_schedule_and_its_latest_real_runs(db, console):
         "run_id": runs[0],
         "state": "SUCCESS",
         "schedule_time": "2025-01-20T00:00:00+00:00",
+        "start_time": get(console, f"runs/{runs[0]}")["start_time"],
         "duration_seconds": 0,
     }
 
@@ -141,7 +142,8 @@ def test_the_grid_is_paged_back_to_its_first_column(db, console):
     later = get(console, "processes/p/grid", before="2025-01-05T00:00:00Z", limit=2)
     assert [column["schedule_time"][:10] for column in later["columns"]] == ["2025-01-03", "2025-01-04"]
     first, second = "2025-01-01T00:00:00+00:00", "2025-01-02T00:00:00+00:00"
-    run = {"run_id": run_id, "state": "SUCCESS", "schedule_time": first, "duration_seconds": 0}
+    start = get(console, f"runs/{run_id}")["start_time"]
+    run = {"run_id": run_id, "state": "SUCCESS", "schedule_time": first, "start_time": start, "duration_seconds": 0}
     cell = {"state": "FORCED_SUCCESS", "attempt": 1, "duration_seconds": 0, "run_id": run_id}
     assert get(console, "processes/p/grid", before=later["earlier"], limit=2) == {
         "time_zone": "UTC",

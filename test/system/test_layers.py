@@ -1,10 +1,13 @@
-"""The table of folders in docs/architecture.md is true: it lists them all, and imports point down it."""
+"""The tables of folders in docs/architecture.md are true: they list them all, and imports point down them."""
 
 import re
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-LAYERS = re.findall(r"^\| `src/([\w/]+)` \|", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE)
+WEB = (ROOT / "src/console/web").resolve()
+ARCHITECTURE = (ROOT / "docs/architecture.md").read_text()
+LAYERS = re.findall(r"^\| `src/([\w/]+)` \|", ARCHITECTURE, re.MULTILINE)
+WEB_LAYERS = re.findall(r"^\| `web/(\w+)` \|", ARCHITECTURE, re.MULTILINE)
 
 
 def layer_of(path):
@@ -26,3 +29,18 @@ def test_imports_point_one_way():
             if own and other and LAYERS.index(other) < LAYERS.index(own):
                 upward.append(f"{file.relative_to(ROOT)} includes {header}")
     assert upward == []
+
+
+def test_the_pages_imports_point_one_way_and_no_page_imports_another():
+    files = [file for file in WEB.glob("*/**/*.ts*") if "node_modules" not in file.relative_to(WEB).parts]
+    assert {file.relative_to(WEB).parts[0] for file in files} == set(WEB_LAYERS)
+
+    wrong = []
+    for file in files:
+        own = file.relative_to(WEB).parts
+        for module in re.findall(r'(?:from|import) "(\.[^"]*)";', file.read_text()):
+            other = (file.parent / module).resolve().relative_to(WEB).parts
+            is_upward = WEB_LAYERS.index(other[0]) < WEB_LAYERS.index(own[0])
+            if is_upward or (own[0] == other[0] == "pages" and own[1] != other[1]):
+                wrong.append(f"{file.relative_to(ROOT.resolve())} imports {module}")
+    assert wrong == []

@@ -24,7 +24,7 @@ await build({
     bundle: true,
     minify: true,
     charset: "utf8",
-    target: ["chrome123", "firefox124", "safari17.5"],
+    target: ["chrome123", "firefox135", "safari18.4"],
     footer: { js: notices.join("\n") },
     logLevel: "warning",
 }).catch(() => process.exit(1));

@@ -1,5 +1,4 @@
-// The console's pages. Imports point one way, and no page imports another:
-// shell > pages > operations > graph > components > api, text, navigation > common
+// The console's pages. docs/architecture.md gives the order of their folders.
 
 import "./styles/base.css";
 import { render } from "preact";

@@ -33,7 +33,8 @@ SELECT json_build_object(
                  FROM (SELECT cron, start_at, end_at, catch_up, next_fire_time
                        FROM dsched.schedules WHERE process = p.process) AS s),
     'recent_runs', (SELECT coalesce(json_agg(r ORDER BY r.schedule_time, r.run_id), '[]')
-                    FROM (SELECT run_id, state, schedule_time, extract(epoch FROM duration) AS duration_seconds
+                    FROM (SELECT run_id, state, schedule_time, start_time,
+                                 extract(epoch FROM duration) AS duration_seconds
                           FROM dsched.list_runs(process => p.process, count => 14)
                           WHERE NOT dry_run) AS r),
     -- An option that is not set is not stored.  export_process() would name it, but also copy every task.

@@ -9,7 +9,9 @@ FROM dsched.processes AS p,
                          'schedule_time', schedule_time, 'gap', gap, 'run_count', run_count,
                          'run', CASE WHEN run_id IS NOT NULL THEN
                              json_build_object('run_id', run_id, 'state', state, 'schedule_time', schedule_time,
+                                               'start_time', (SELECT start_time FROM dsched.runs
+                                                              WHERE run_id = c.run_id),
                                                'duration_seconds', extract(epoch FROM duration)) END,
                          'cells', coalesce(tasks, '{}')) ORDER BY schedule_time) AS columns
-              FROM dsched.grid(p.process, $2::timestamptz, $3::int, $4::boolean)) AS g
+              FROM dsched.grid(p.process, $2::timestamptz, $3::int, $4::boolean) AS c) AS g
 WHERE p.process = regexp_replace($1, '^default/(?!.*/)', '')

@@ -18,7 +18,8 @@ items AS (
     SELECT p.process, p.project, p.version, p.enabled, p.owner, p.time_zone, p.task_count, p.description,
            p.update_time, p.level, s.schedule,
            (SELECT coalesce(json_agg(r ORDER BY r.schedule_time, r.run_id), '[]')
-            FROM (SELECT run_id, state, schedule_time, extract(epoch FROM duration) AS duration_seconds
+            FROM (SELECT run_id, state, schedule_time, start_time,
+                         extract(epoch FROM duration) AS duration_seconds
                   FROM dsched.list_runs(process => p.process, count => 14)
                   WHERE NOT dry_run) AS r) AS recent_runs
     FROM dsched.processes AS p

@@ -6,6 +6,11 @@ import { type ApiError, get } from "./client";
 
 const POLL_MS = 5000;
 const RETRY_MS = 2000;
+/** What has not changed for a while is asked for again after this share of that while. */
+const QUIET_SHARE = 0.1;
+/** A poll rests this many times as long as its answer took, so that no page keeps the database busy. */
+const REST_FACTOR = 10;
+const MAX_REST_MS = 60_000;
 
 /** Neither is set while it loads. Both are while the data is the last that came before the connection was lost. */
 export interface Resource<Data> {
@@ -25,11 +30,17 @@ export function refresh(): void {
     refreshes.value++;
 }
 
+/** Every request costs the database a connection, and a run may wait for days, so quick polling slows to the usual. */
+export function slowed(delay: number, changedAt: number): number {
+    return Math.max(delay, Math.min(POLL_MS, (performance.now() - changedAt) * QUIET_SHARE));
+}
+
 /** Returns the function that stops it. */
 function poll<Data>(path: string, interval: (data: Data) => number | null, show: (resource: Resource<Data>) => void) {
     let controller = new AbortController();
     let timer: number | undefined;
     let data: Data | undefined;
+    let changedAt = performance.now();
     let isOut = false;
     let isDue = false;
 
@@ -47,21 +58,28 @@ function poll<Data>(path: string, interval: (data: Data) => number | null, show:
     async function load() {
         cancel();
         const { signal } = (controller = new AbortController());
+        const askedAt = performance.now();
         const answer = await get<Data>(path, signal).then(
             (data): Resource<Data> => ({ data }),
             (error: ApiError) => ({ error, data: error.isTransient ? data : undefined }),
         );
         if (signal.aborted) return;
 
+        if (JSON.stringify(answer.data) !== JSON.stringify(data)) changedAt = performance.now();
         data = answer.data;
         setOut(answer.error?.isTransient ?? false);
         show(answer);
         const delay = isOut ? RETRY_MS : data === undefined ? null : interval(data);
-        if (delay !== null) timer = setTimeout(() => (document.hidden ? (isDue = true) : load()), delay);
+        if (delay === null) return;
+        const rest = Math.min(MAX_REST_MS, REST_FACTOR * (performance.now() - askedAt));
+        timer = setTimeout(() => (document.hidden ? (isDue = true) : load()), Math.max(rest, slowed(delay, changedAt)));
     }
 
     const wake = () => isDue && load();
-    const unsubscribe = refreshes.subscribe(load);
+    const unsubscribe = refreshes.subscribe(() => {
+        changedAt = performance.now();
+        load();
+    });
     document.addEventListener("visibilitychange", wake);
     load();
 

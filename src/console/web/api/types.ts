@@ -129,6 +129,7 @@ export interface RunMark {
     run_id: number;
     state: RunState;
     schedule_time: Instant;
+    start_time: Instant | null;
     duration_seconds: number | null;
 }
 

@@ -28,8 +28,13 @@ export function Dialog({ title, buttons, onSubmit, onClose, children }: Props) {
         onSubmit?.();
     }
 
+    /** A file field's own "cancel" bubbles up to here. */
+    function cancel(event: Event) {
+        if (event.target === dialog.current) onClose();
+    }
+
     return (
-        <dialog ref={dialog} class="dialog" aria-labelledby={titleId} onCancel={onClose}>
+        <dialog ref={dialog} class="dialog" aria-labelledby={titleId} onCancel={cancel}>
             <form onSubmit={submit}>
                 <h2 id={titleId}>{title}</h2>
                 <div class="dialog-body stack">{children}</div>

@@ -4,7 +4,9 @@ import type { ComponentChildren } from "preact";
 import type { ApiError } from "../api/client";
 import { type Resource, refresh } from "../api/resource";
 import { Store, useStore } from "../common/store";
-import { Button } from "./Button";
+import { here, place } from "../navigation/location";
+import type { State } from "../text/terms";
+import { Button, LinkButton } from "./Button";
 import { StateGlyph } from "./State";
 import { t } from "./texts";
 import "./feedback.css";
@@ -60,31 +62,35 @@ export function Loaded<Data>({
     return (
         <div class="load-error">
             <ErrorNotice error={resource.error} />
-            <Button icon="retry" onClick={refresh}>
-                {t.tryAgain}
-            </Button>
+            <div class="row">
+                <Button icon="retry" onClick={refresh}>
+                    {t.tryAgain}
+                </Button>
+                {/* What a cursor names may have been pruned since. */}
+                {place.value.query.has("after") && <LinkButton href={here({ after: null })}>{t.firstPage}</LinkButton>}
+            </div>
         </div>
     );
 }
 
-const message = new Store<string | null>(null);
+const message = new Store<{ text: string; state: State } | null>(null);
 let timer: number | undefined;
 
-export function toast(text: string): void {
-    message.value = text;
+export function toast(text: string, state: State = "SUCCESS"): void {
+    message.value = { text, state };
     clearTimeout(timer);
     timer = setTimeout(() => (message.value = null), TOAST_MS);
 }
 
 /** Always in the document: a screen reader announces only changes to a region that it already knows. */
 export function ToastRegion() {
-    const text = useStore(message);
+    const shown = useStore(message);
     return (
         <div aria-live="polite">
-            {text && (
+            {shown && (
                 <div class="toast">
-                    <StateGlyph state="SUCCESS" decorative />
-                    {text}
+                    <StateGlyph state={shown.state} decorative />
+                    {shown.text}
                 </div>
             )}
         </div>

@@ -8,7 +8,7 @@ import { terms, triggerNames } from "../text/terms";
 import { StateBadge, Tag } from "./State";
 import { Table, type TableColumn } from "./Table";
 import { t } from "./texts";
-import { Clipped, ProcessLink, RunLink, ScheduleTime, Time } from "./Values";
+import { ProcessLink, Remark, RunLink, ScheduleTime, Time } from "./Values";
 
 interface Props {
     runs: Run[];
@@ -20,20 +20,23 @@ interface Props {
     empty?: ComponentChildren;
 }
 
-function Origin({ run }: { run: Run }) {
-    if (run.parent_run_id !== null)
-        return (
-            <a href={links.run(run.parent_run_id)}>
-                {triggerNames.parent} #{run.parent_run_id}
-            </a>
-        );
-    if (run.backfill_id !== null)
-        return (
-            <a href={links.backfill(run.backfill_id)}>
-                {triggerNames.backfill} #{run.backfill_id}
-            </a>
-        );
-    return <span title={run.started_by}>{triggerNames[run.trigger]}</span>;
+/** What started a run, with a link if that has a page. */
+export function Origin({ run: { trigger, parent_run_id, backfill_id, started_by } }: { run: Run }) {
+    if (parent_run_id === null && backfill_id === null) return <span title={started_by}>{triggerNames[trigger]}</span>;
+    return (
+        <>
+            {parent_run_id !== null && (
+                <a href={links.run(parent_run_id)}>
+                    {triggerNames.parent} #{parent_run_id}
+                </a>
+            )}{" "}
+            {backfill_id !== null && (
+                <a href={links.backfill(backfill_id)}>
+                    {triggerNames.backfill} #{backfill_id}
+                </a>
+            )}
+        </>
+    );
 }
 
 export function RunsTable({ runs, hideProcess, hideTrigger, leading = false, isSelected, empty = t.noRuns }: Props) {
@@ -66,11 +69,7 @@ export function RunsTable({ runs, hideProcess, hideTrigger, leading = false, isS
                 {
                     header: terms.error,
                     kind: "fill",
-                    cell: (run) => (
-                        <span class="muted">
-                            <Clipped text={run.error} />
-                        </span>
-                    ),
+                    cell: (run) => <Remark text={run.error} />,
                 },
             ]}
         />

@@ -35,6 +35,15 @@ export function Clipped({ text }: { text: string | null }) {
     ) : null;
 }
 
+/** An error or another aside, in a table. */
+export function Remark({ text }: { text: string | null }) {
+    return (
+        <span class="muted">
+            <Clipped text={text} />
+        </span>
+    );
+}
+
 export function ProcessLink({ process }: { process: string }) {
     return (
         <a href={links.process(process)}>

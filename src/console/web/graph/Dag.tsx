@@ -15,6 +15,8 @@ const FIND_FROM = 15;
 const ARROW = 6;
 /** A graph of more tasks has to be panned, whichever way it runs. */
 const MAX_TURNED_TASKS = 60;
+/** What a panel leaves the graph on a laptop. */
+const ROOM = { width: 700, height: 480 };
 const TURNED_KEYS = new Map([
     ["ArrowUp", "ArrowLeft"],
     ["ArrowDown", "ArrowRight"],
@@ -27,8 +29,8 @@ interface Props {
     status?: (task: string) => NodeStatus | undefined;
     selected?: string | null;
     onSelect?: (task: string) => void;
-    /** About how much room a narrow frame has. The graph runs from top to bottom if it then fits much better. */
-    room?: Size;
+    /** The frame is narrow, so the graph runs from top to bottom if it then fits much better. */
+    isBesidePanel?: boolean;
 }
 
 function edgePath({ points }: Edge): string {
@@ -86,10 +88,10 @@ interface Arrangement {
     isTurned: boolean;
 }
 
-function arrange(tasks: Vertex[], size: Size, room?: Size): Arrangement | null {
+function arrange(tasks: Vertex[], size: Size, mayTurn?: boolean): Arrangement | null {
     const layout = layOut(tasks, size);
-    if (layout && room && tasks.length <= MAX_TURNED_TASKS) {
-        const fit = (width: number, height: number) => Math.min(1, room.width / width, room.height / height);
+    if (layout && mayTurn && tasks.length <= MAX_TURNED_TASKS) {
+        const fit = (width: number, height: number) => Math.min(1, ROOM.width / width, ROOM.height / height);
         const turned = layOutTurned(tasks, size)!;
         if (fit(turned.height, turned.width) > 1.2 * fit(layout.width, layout.height))
             return { layout: turned, isTurned: true };
@@ -200,7 +202,7 @@ export function Dag(props: Props) {
     const { tasks } = props;
     const structure = useMemo(() => JSON.stringify(tasks.map(({ task, after }) => [task, after])), [tasks]);
     const size = useMemo(() => nodeSize(tasks.slice(0, MAX_TASKS).map(({ task }) => task)), [structure]);
-    const arrangement = useMemo(() => arrange(tasks, size, props.room), [size]);
+    const arrangement = useMemo(() => arrange(tasks, size, props.isBesidePanel), [size, props.isBesidePanel]);
 
     if (!arrangement) return <Empty>{t.tooLarge(formatNumber(MAX_TASKS), formatNumber(MAX_EDGES))}</Empty>;
     if (arrangement.layout.nodes.size === 0) return <Empty>{t.noTasks}</Empty>;

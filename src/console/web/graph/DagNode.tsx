@@ -1,30 +1,14 @@
 // One task in the graph, and how much room its texts need.
 
 import { useMemo } from "preact/hooks";
-import { Icon, type IconName } from "../components/Icon";
+import { Icon } from "../components/Icon";
 import { StateGlyph, toneClass } from "../components/State";
 import { type State, stateNames } from "../text/terms";
 import type { Point, Size } from "./layout";
+import { typeIcon, typeName } from "./taskTypes";
 
 const TEXT_LEFT = 34;
 const TEXT_RIGHT = 32;
-
-const TYPE_ICONS = new Map<string, IconName>([
-    ["sql", "database"],
-    ["shell", "terminal"],
-    ["python", "code"],
-    ["http", "globe"],
-    ["spark", "bolt"],
-    ["switch", "branch"],
-    ["conditions", "diamond"],
-    ["sub_process", "layers"],
-    ["dependent", "link"],
-    ["wait_until", "clock"],
-]);
-
-export function typeIcon(taskType: string): IconName {
-    return TYPE_ICONS.get(taskType.toLowerCase()) ?? "box";
-}
 
 export interface NodeStatus {
     state?: State;
@@ -76,7 +60,7 @@ export function DagNode({
     centre,
     size,
     state,
-    note = type,
+    note = typeName(type),
     dimmed,
     isSelected,
     isCurrent,

@@ -3,6 +3,10 @@
 import type { Day, RunState, Trigger } from "../api/types";
 import { type Query, withQuery } from "../common/query";
 
+/** As the `state` filter of a list of runs takes them. */
+export const UNDER_WAY = "SERIAL_WAIT,RUNNING,PAUSING,PAUSED,STOPPING";
+export const UNFINISHED = `SUBMITTED,${UNDER_WAY}` as const;
+
 type RunFilters = {
     process?: string;
     /** One state, or several with commas between. */

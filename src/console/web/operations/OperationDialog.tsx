@@ -1,7 +1,7 @@
 // The one way in which the pages change anything: show the SQL, and run it when the visitor confirms.
 
 import type { ComponentChildren } from "preact";
-import { useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { type ApiError, type Body, post } from "../api/client";
 import { usePreview } from "../api/preview";
 import { refresh } from "../api/resource";
@@ -13,6 +13,8 @@ import { ErrorNotice, Notice, toast } from "../components/Feedback";
 import { terms } from "../text/terms";
 import { t } from "./texts";
 import "./operations.css";
+
+const RESOLUTION_UNKNOWN = "08007";
 
 interface Props<Result> {
     title: string;
@@ -29,12 +31,19 @@ interface Props<Result> {
     onClose: () => void;
 }
 
+function isInDoubt({ failure }: ApiError): boolean {
+    return failure === null || failure.sqlstate === RESOLUTION_UNKNOWN;
+}
+
 export function OperationDialog<Result extends Done = Done>(props: Props<Result>) {
     const { title, confirm, danger, path, body, children, onDone, onClose } = props;
     const preview = usePreview<Done>(`${path}?preview=true`, body);
     const [outcome, setOutcome] = useState<{ sql: string; result?: Result; error?: ApiError }>();
     // State changes only at the next render, which a double click can beat.
     const isSent = useRef(false);
+    // The answer may come once the visitor has moved on, and must then neither close another dialog nor lead away.
+    const isGone = useRef(false);
+    useLayoutEffect(() => () => void (isGone.current = true), []);
 
     function finish(result: Result) {
         onClose();
@@ -49,11 +58,14 @@ export function OperationDialog<Result extends Done = Done>(props: Props<Result>
         setOutcome({ sql });
         try {
             const result = await post<Result>(path, body);
-            if (result.warnings?.length) setOutcome({ sql, result });
+            if (isGone.current) toast(t.done(title));
+            else if (result.warnings?.length) setOutcome({ sql, result });
             else finish(result);
-        } catch (error) {
+        } catch (caught) {
+            const error = caught as ApiError;
             isSent.current = false;
-            setOutcome({ sql, error: error as ApiError });
+            if (isGone.current) toast(t.failed(title, isInDoubt(error) ? t.unknown : error.message), "FAILURE");
+            else setOutcome({ sql, error });
         }
         refresh();
     }
@@ -91,7 +103,7 @@ export function OperationDialog<Result extends Done = Done>(props: Props<Result>
             {children}
             {!preview.error && (
                 <div class="operation-sql field">
-                    <span class="field-label">{t.sql}</span>
+                    <span class="field-label">{terms.sql}</span>
                     {preview.data ? (
                         <CodeBlock text={preview.data.sql} />
                     ) : (
@@ -102,7 +114,7 @@ export function OperationDialog<Result extends Done = Done>(props: Props<Result>
                 </div>
             )}
             {error && <ErrorNotice error={error} />}
-            {refusal && !refusal.failure && <Notice tone="warning">{t.unknown}</Notice>}
+            {refusal && isInDoubt(refusal) && <Notice tone="warning">{t.unknown}</Notice>}
         </Dialog>
     );
 }

@@ -1,6 +1,7 @@
 // The declared parameters of a process, as fields. Text stays text unless the visitor says that it is JSON.
 
 import { useId, useState } from "preact/hooks";
+import { parseExactly } from "../api/json";
 import type { Json, JsonObject } from "../api/types";
 import { Button } from "../components/Button";
 import { t } from "./startTexts";
@@ -11,24 +12,17 @@ interface Draft {
     isJson: boolean;
 }
 
-type Reading = { value: Json; fault?: undefined } | { fault: "notJson" | "tooLong" };
-
 function draftOf(value: Json): Draft {
     if (value === null || typeof value === "string") return { text: value ?? "", isJson: false };
     return { text: JSON.stringify(value), isJson: true };
 }
 
-function read({ text, isJson }: Draft): Reading {
-    if (!isJson) return { value: text };
-    let isRounded = false;
+/** Undefined if it should be JSON and is not. */
+function read({ text, isJson }: Draft): Json | undefined {
     try {
-        const value: Json = JSON.parse(text, (_key, item) => {
-            isRounded ||= typeof item === "number" && Math.abs(item) > Number.MAX_SAFE_INTEGER;
-            return item;
-        });
-        return isRounded ? { fault: "tooLong" } : { value };
+        return isJson ? parseExactly(text) : text;
     } catch {
-        return { fault: "notJson" };
+        return undefined;
     }
 }
 
@@ -47,7 +41,7 @@ function Param({
     const id = useId();
     const original = draftOf(declared);
     const draft = edit ?? original;
-    const { fault } = read(draft);
+    const isInvalid = read(draft) === undefined;
 
     function change(part: Partial<Draft>) {
         const next = { ...draft, ...part };
@@ -59,8 +53,8 @@ function Param({
         value: draft.text,
         spellcheck: false,
         autocomplete: "off",
-        "aria-invalid": fault !== undefined,
-        "aria-describedby": fault && `${id}-fault`,
+        "aria-invalid": isInvalid,
+        "aria-describedby": isInvalid ? `${id}-fault` : undefined,
         onInput: (event: { currentTarget: { value: string } }) => change({ text: event.currentTarget.value }),
     };
     return (
@@ -76,9 +70,9 @@ function Param({
                 <option value="json">JSON</option>
             </select>
             <Button kind="quiet" icon="retry" label={t.reset(name)} disabled={!edit} onClick={() => onEdit()} />
-            {fault && (
+            {isInvalid && (
                 <span id={`${id}-fault`} class="param-fault small">
-                    {t[fault]}
+                    {t.notJson}
                 </span>
             )}
         </div>
@@ -104,9 +98,9 @@ export function ParamsField({
 
         const changed: [string, Json][] = [];
         for (const [name, draft] of next) {
-            const reading = read(draft);
-            if (reading.fault) return onChange(null);
-            changed.push([name, reading.value]);
+            const value = read(draft);
+            if (value === undefined) return onChange(null);
+            changed.push([name, value]);
         }
         onChange(Object.fromEntries(changed));
     }

@@ -29,7 +29,13 @@ export function App() {
     useStore(language);
     return (
         <>
-            {visitor === undefined ? <Connecting /> : visitor === null ? <Login /> : <Shell visitor={visitor} />}
+            {visitor === undefined ? (
+                <Connecting />
+            ) : visitor === null ? (
+                <Login />
+            ) : (
+                <Shell key={visitor.user} visitor={visitor} />
+            )}
             <ToastRegion />
         </>
     );

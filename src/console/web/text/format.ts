@@ -11,7 +11,7 @@ const units = defineTexts(
 // Making a formatter costs a hundred times what using it does.
 const formatters = new Map<string, Intl.DateTimeFormat>();
 
-/** PostgreSQL knows zones that browsers do not, such as "UTC+3". Their times are shown in UTC. */
+/** PostgreSQL knows zones that browsers do not, such as "posixrules". Their times are shown in UTC. */
 function formatter(tag: string, options: Intl.DateTimeFormatOptions): Intl.DateTimeFormat {
     const key = JSON.stringify([tag, options]);
     let found = formatters.get(key);
@@ -40,20 +40,34 @@ export function formatTime(time: Instant | number, timeZone?: string): string {
     return format("sv-SE", time, { dateStyle: "short", timeStyle: "medium", timeZone });
 }
 
-/** Without the seconds, if there are none. */
-export function formatScheduleTime(time: Instant, timeZone: string): string {
-    return formatTime(time, timeZone).replace(/(\d\d:\d\d):00$/, "$1");
-}
-
 export function dayOf(time: Instant | number, timeZone?: string): Day {
     return format("sv-SE", time, { dateStyle: "short", timeZone });
 }
 
-/** Such as "GMT+8"; null if the browser's clock reads the same at that time. */
-export function foreignZone(time: Instant | number, timeZone: string): string | null {
-    if (formatTime(time, timeZone) === formatTime(time)) return null;
-    const parts = formatter("en", { timeZone, timeZoneName: "short" }).formatToParts(new Date(time));
+/** Such as "GMT+8". */
+function zoneName(time: Instant, timeZone: string): string {
+    const date = new Date(time);
+    if (Number.isNaN(date.getTime())) return timeZone;
+    const parts = formatter("en", { timeZone, timeZoneName: "short" }).formatToParts(date);
     return parts.find((part) => part.type === "timeZoneName")?.value ?? timeZone;
+}
+
+/** Clocks go back by an hour, or in one zone by half of one, and then show the same time again. */
+function isShownTwice(time: Instant, timeZone: string): boolean {
+    const shown = formatTime(time, timeZone);
+    return [-60, -30, 30, 60].some((minutes) => formatTime(Date.parse(time) + minutes * 60_000, timeZone) === shown);
+}
+
+/** Without the seconds, if there are none, and with the zone if only that tells it from another time. */
+export function formatScheduleTime(time: Instant, timeZone: string): string {
+    const text = formatTime(time, timeZone).replace(/(\d\d:\d\d):00$/, "$1");
+    return isShownTwice(time, timeZone) ? `${text} ${zoneName(time, timeZone)}` : text;
+}
+
+/** The zone to name after a schedule time; null if the browser's clock reads the same, or if it is named already. */
+export function foreignZone(time: Instant, timeZone: string): string | null {
+    if (formatTime(time, timeZone) === formatTime(time) || isShownTwice(time, timeZone)) return null;
+    return zoneName(time, timeZone);
 }
 
 export function formatRelative(time: Instant, now = Date.now()): string {
@@ -71,9 +85,20 @@ export function formatRelative(time: Instant, now = Date.now()): string {
     return new Intl.RelativeTimeFormat(locale(), { numeric: count ? "always" : "auto" }).format(count, unit);
 }
 
+/** With the microseconds, which a Date drops. */
+export function millisecondsOf(time: Instant): number {
+    return Date.parse(time) + Number(`0.${/\.\d{3}(\d+)/.exec(time)?.[1] ?? 0}`);
+}
+
+/** The second that is under way counts, as it does on a clock that ticks. */
+export function secondsSince(time: Instant, now = Date.now()): number {
+    return Math.max(1, Math.ceil((now - Date.parse(time)) / 1000));
+}
+
 export function formatDuration(seconds: number | null): string {
     if (seconds === null) return "–";
-    if (seconds < 0.9995) return `${Math.max(0, Math.round(seconds * 1000))}${units.ms}`;
+    if (seconds < 0.0005) return `<1${units.ms}`;
+    if (seconds < 0.9995) return `${Math.round(seconds * 1000)}${units.ms}`;
     if (seconds < 9.95) return `${seconds.toFixed(1)}${units.s}`;
 
     const whole = Math.round(seconds);

@@ -6,9 +6,6 @@ import { defineTexts } from "./language";
 /** MISSING is a fire time that has no run, NONE a task that has no attempt, and WAITING one that is held up. */
 export type State = RunState | AttemptState | "MISSING" | "NONE" | "WAITING";
 
-/** As the `state` filter of a list of runs takes them. */
-export const UNFINISHED = "SUBMITTED,SERIAL_WAIT,RUNNING,PAUSING,PAUSED,STOPPING";
-
 export const stateNames = defineTexts<Record<State, string>>(
     {
         SUBMITTED: "Submitted",
@@ -73,6 +70,8 @@ export const terms = defineTexts(
         trigger: "Trigger",
         schedule: "Schedule",
         scheduleTime: "Schedule time",
+        submitted: "Submitted",
+        startedBy: "Started by",
         started: "Started",
         ended: "Ended",
         duration: "Duration",
@@ -81,6 +80,7 @@ export const terms = defineTexts(
         error: "Error",
         dryRun: "Dry run",
         disabled: "Disabled",
+        sql: "The SQL that this runs",
         cancel: "Cancel",
         close: "Close",
     },
@@ -99,6 +99,8 @@ export const terms = defineTexts(
         trigger: "运行类型",
         schedule: "定时",
         scheduleTime: "调度时间",
+        submitted: "提交时间",
+        startedBy: "执行用户",
         started: "开始时间",
         ended: "结束时间",
         duration: "运行时长",
@@ -107,6 +109,7 @@ export const terms = defineTexts(
         error: "错误",
         dryRun: "空跑",
         disabled: "已下线",
+        sql: "将执行的 SQL",
         cancel: "取消",
         close: "关闭",
     },

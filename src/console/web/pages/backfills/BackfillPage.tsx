@@ -25,7 +25,7 @@ const RUNS_IN_PAGE = 20;
 
 /** The server counts every run for each answer, so a large backfill is asked about less often. */
 function pollMsOf({ state, running, total }: Backfill): number {
-    return (state === "RUNNING" || running > 0 ? 1000 : 5000) + total / 25;
+    return (state === "RUNNING" || running > 0 ? 1000 : 10_000) + total / 25;
 }
 
 function Summary({ backfill }: { backfill: Backfill }) {
@@ -57,8 +57,8 @@ function Summary({ backfill }: { backfill: Backfill }) {
                         [t.parallelism, formatNumber(backfill.parallelism)],
                         [t.order, backfill.newest_first ? t.newestFirst : t.oldestFirst],
                         [t.onFailure, backfill.on_failure === "pause" ? t.pauseOnFailure : t.continueOnFailure],
-                        [t.startedBy, backfill.started_by],
-                        [t.submitted, <Time time={submit_time} />],
+                        [terms.startedBy, backfill.started_by],
+                        [terms.submitted, <Time time={submit_time} />],
                         [terms.ended, end_time && <Time time={end_time} />],
                         [
                             terms.duration,

@@ -47,8 +47,8 @@ function columns(): TableColumn<Backfill>[] {
             ),
         },
         { header: terms.runs, cell: (backfill) => <Tally counts={backfill} /> },
-        { header: t.startedBy, cell: ({ started_by }) => <Clipped text={started_by} /> },
-        { header: t.submitted, kind: "number", cell: ({ submit_time }) => <Time time={submit_time} relative /> },
+        { header: terms.startedBy, cell: ({ started_by }) => <Clipped text={started_by} /> },
+        { header: terms.submitted, kind: "number", cell: ({ submit_time }) => <Time time={submit_time} relative /> },
     ];
 }
 

@@ -7,8 +7,8 @@ import type { Calendar } from "../../api/types";
 import { Empty, Loaded } from "../../components/Feedback";
 import { Card } from "../../components/Layout";
 import { here, navigate, useQuery } from "../../navigation/location";
+import { daysBetween, isDay } from "../../text/days";
 import { terms } from "../../text/terms";
-import { daysBetween, isDay } from "./days";
 import { Months } from "./Months";
 import { t } from "./texts";
 

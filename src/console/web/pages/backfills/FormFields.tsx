@@ -3,8 +3,8 @@
 import type { Day } from "../../api/types";
 import { Button } from "../../components/Button";
 import { Checkbox, SelectField, TextField } from "../../components/Field";
+import { addDays, firstOfMonth } from "../../text/days";
 import { dayOf } from "../../text/format";
-import { addDays, firstOfMonth } from "./days";
 import { EARLIEST_DAY, type Form, LATEST_DAY, changeForm } from "./form";
 import { t } from "./texts";
 

@@ -10,6 +10,7 @@ import { Card } from "../../components/Layout";
 import { links } from "../../navigation/links";
 import { navigate } from "../../navigation/location";
 import { OperationDialog } from "../../operations/OperationDialog";
+import { terms } from "../../text/terms";
 import { PlanView } from "./PlanView";
 import { t } from "./texts";
 
@@ -39,7 +40,7 @@ export function PlanCard({ body, gap }: { body: object | null; gap: string | nul
                 {plan.data && <PlanView plan={plan.data} />}
                 {plan.data && statement.data && (
                     <div class="field">
-                        <span class="field-label">{t.sql}</span>
+                        <span class="field-label">{terms.sql}</span>
                         <CodeBlock text={statement.data.sql} />
                     </div>
                 )}

@@ -3,7 +3,7 @@
 import type { Plan } from "../../api/types";
 import { Notice } from "../../components/Feedback";
 import { Table } from "../../components/Table";
-import { Clipped, ProcessLink, ScheduleTime } from "../../components/Values";
+import { ProcessLink, Remark, ScheduleTime } from "../../components/Values";
 import { formatNumber, formatScheduleTime } from "../../text/format";
 import { terms } from "../../text/terms";
 import { t } from "./texts";
@@ -22,11 +22,7 @@ function Times({ plan }: { plan: Plan }) {
                         <time dateTime={schedule_time}>
                             {formatScheduleTime(schedule_time, zones.get(process) ?? "UTC")}
                         </time>
-                        {isMixed && (
-                            <span class="muted">
-                                <Clipped text={process} />
-                            </span>
-                        )}
+                        {isMixed && <Remark text={process} />}
                     </li>
                 ))}
             </ol>

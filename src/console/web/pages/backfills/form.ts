@@ -2,7 +2,7 @@
 
 import type { Day } from "../../api/types";
 import { here, navigate } from "../../navigation/location";
-import { isDay } from "./days";
+import { isDay } from "../../text/days";
 import { t } from "./texts";
 
 /** A date field reports the years 2, 20 and 202 while 2025 is typed, and a plan from then on would be huge. */

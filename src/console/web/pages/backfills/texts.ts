@@ -11,8 +11,6 @@ export const t = defineTexts(
         clear: "Clear filter",
         progress: "Progress",
         withDownstream: "With downstream",
-        startedBy: "Started by",
-        submitted: "Submitted",
 
         settings: "What to run",
         cronHint: "A run for each fire time of",
@@ -54,7 +52,6 @@ export const t = defineTexts(
         lastTime: "Latest",
         times: "Schedule times, in order",
         firstTimes: (count: number) => `The first ${formatNumber(count)} schedule times, in order`,
-        sql: "The SQL that this runs",
         start: "Start backfill",
         confirm: "Start",
         startEffect: (planned: string) => `This submits ${planned}. You can pause or stop the backfill at any time.`,
@@ -93,8 +90,6 @@ export const t = defineTexts(
         clear: "清除筛选",
         progress: "进度",
         withDownstream: "含下游",
-        startedBy: "执行用户",
-        submitted: "提交时间",
 
         settings: "补数设置",
         cronHint: "按定时的每个触发时间各运行一次：",
@@ -135,7 +130,6 @@ export const t = defineTexts(
         lastTime: "最晚",
         times: "调度时间（按执行顺序）",
         firstTimes: (count) => `前 ${formatNumber(count)} 个调度时间（按执行顺序）`,
-        sql: "将执行的 SQL",
         start: "开始补数",
         confirm: "开始",
         startEffect: (planned) => `将提交 ${planned}。补数可以随时暂停或停止。`,

@@ -64,7 +64,7 @@ function CheckLine({ name, ok, detail }: Check) {
                 <StateGlyph state={ok === null ? "NONE" : ok ? "SUCCESS" : "FAILURE"} size={14} decorative />
             </span>
             <div>
-                <span class="strong">{name}</span> <span class="muted">{detail}</span>
+                <span class="strong">{t.checks.get(name) ?? name}</span> <span class="muted">{detail}</span>
             </div>
         </div>
     );

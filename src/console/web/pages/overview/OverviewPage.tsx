@@ -7,10 +7,10 @@ import { PageHeader } from "../../components/Layout";
 import { StateGlyph } from "../../components/State";
 import { links } from "../../navigation/links";
 import { formatNumber } from "../../text/format";
-import { type State, UNFINISHED, terms } from "../../text/terms";
+import { type State, terms } from "../../text/terms";
 import { HoursChart } from "./HoursChart";
 import { Health, Workers } from "./Installation";
-import { Failed, LateRuns, Running, UpcomingFires } from "./lists";
+import { Failed, LateRuns, Running, UpcomingFires, runningLink } from "./lists";
 import { t } from "./texts";
 import "./overview.css";
 
@@ -47,7 +47,7 @@ export function OverviewPage() {
                                 state="RUNNING"
                                 label={t.running}
                                 count={running.total}
-                                href={links.runs({ state: UNFINISHED })}
+                                href={runningLink(running)}
                             />
                             <Figure
                                 state="SUCCESS"

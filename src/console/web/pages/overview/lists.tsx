@@ -4,10 +4,10 @@ import type { Late, Run, Top, Upcoming } from "../../api/types";
 import { Card } from "../../components/Layout";
 import { StateBadge } from "../../components/State";
 import { Table, type TableColumn } from "../../components/Table";
-import { Clipped, ProcessLink, RunLink, ScheduleTime, Time } from "../../components/Values";
-import { links } from "../../navigation/links";
+import { ProcessLink, Remark, RunLink, ScheduleTime, Time } from "../../components/Values";
+import { UNDER_WAY, UNFINISHED, links } from "../../navigation/links";
 import { formatDuration, formatNumber } from "../../text/format";
-import { UNFINISHED, terms } from "../../text/terms";
+import { terms } from "../../text/terms";
 import { t } from "./texts";
 
 interface Props<Item> {
@@ -70,11 +70,7 @@ export function Failed({ top }: { top: Top<Run> }) {
                 {
                     header: terms.error,
                     kind: "fill",
-                    cell: (run) => (
-                        <span class="muted">
-                            <Clipped text={run.error} />
-                        </span>
-                    ),
+                    cell: (run) => <Remark text={run.error} />,
                 },
                 { header: terms.ended, kind: "number", cell: (run) => <Time time={run.end_time} relative /> },
             ]}
@@ -97,13 +93,22 @@ export function LateRuns({ top }: { top: Top<Late> }) {
     );
 }
 
+/**
+ * A backfill's queue is SUBMITTED too, and would bury the rest. Other runs leave that state at once unless something
+ * is wrong, so it is listed only if one of them is seen in it.
+ */
+export function runningLink({ items }: Top<Run>): string {
+    const hasSubmitted = items.some(({ state }) => state === "SUBMITTED");
+    return links.runs({ state: hasSubmitted ? UNFINISHED : UNDER_WAY });
+}
+
 export function Running({ top }: { top: Top<Run> }) {
     return (
         <TopCard
             title={t.running}
             top={top}
             empty={t.noneRunning}
-            all={links.runs({ state: UNFINISHED })}
+            all={runningLink(top)}
             columns={[
                 ...runColumns(),
                 { header: terms.state, cell: (run) => <StateBadge state={run.state} /> },

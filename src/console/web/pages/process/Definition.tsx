@@ -1,6 +1,7 @@
 // The parts of a definition, under the names that they have in SQL, so that a new action needs nothing here.
 
 import type { ComponentChildren } from "preact";
+import { isEmpty, isObject } from "../../api/json";
 import type { Json, JsonObject } from "../../api/types";
 import { CodeBlock } from "../../components/CodeBlock";
 import { Facts } from "../../components/Layout";
@@ -14,14 +15,6 @@ const LEADING = ["task", "process", "url", "type"];
 /** Their keys are the user's, and mean nothing to us. */
 const FREE_FORM = new Set(["params", "headers", "conf"]);
 
-export function isObject(value: Json | undefined): value is JsonObject {
-    return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
-function isEmpty(value: Json): boolean {
-    return value === null || (typeof value === "object" && Object.keys(value).length === 0);
-}
-
 function plain(value: Json): string {
     return typeof value === "string" ? value : JSON.stringify(value);
 }
@@ -31,7 +24,7 @@ function formatShift({ months, days, microseconds }: JsonObject): string | null 
     const parts = [
         months && `${months} months`,
         days && `${days} days`,
-        microseconds && `${Number(microseconds) / 1e6} seconds`,
+        microseconds && `${Number(plain(microseconds)) / 1e6} seconds`,
     ];
     return parts.filter(Boolean).join(" ") || null;
 }
@@ -39,7 +32,7 @@ function formatShift({ months, days, microseconds }: JsonObject): string | null 
 function shown(name: string, value: Json): ComponentChildren {
     if (name === "process" && typeof value === "string") return <ProcessLink process={value} />;
     if (name === "shift" && isObject(value)) return formatShift(value);
-    if (SECONDS.has(name) && typeof value === "number") return formatDuration(value);
+    if (SECONDS.has(name) && typeof value === "number") return value ? formatDuration(value) : "0";
     return Array.isArray(value) ? value.map(plain).join(", ") : plain(value);
 }
 

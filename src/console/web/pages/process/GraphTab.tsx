@@ -1,6 +1,7 @@
 // The DAG of one version, with the definition of the selected task or else of the process.
 
 import { processPath, withQuery } from "../../api/client";
+import { isObject } from "../../api/json";
 import { useResource } from "../../api/resource";
 import type { Graph, JsonObject, ProcessDetail, TaskDetail } from "../../api/types";
 import { Button, LinkButton } from "../../components/Button";
@@ -8,12 +9,13 @@ import { Loaded } from "../../components/Feedback";
 import { Card } from "../../components/Layout";
 import { Tag } from "../../components/State";
 import { Dag } from "../../graph/Dag";
+import { typeName } from "../../graph/taskTypes";
 import { links } from "../../navigation/links";
 import { here, navigate, useQuery } from "../../navigation/location";
 import type { StartPreset } from "../../operations/StartDialog";
 import { terms } from "../../text/terms";
-import { Definition, isObject, Section, Values } from "./Definition";
-import { refusal } from "./dialogs";
+import { Definition, Section, Values } from "./Definition";
+import { refusal } from "./refusal";
 import { t } from "./texts";
 import { useVersion } from "./version";
 
@@ -36,7 +38,7 @@ function TaskPanel({ process, version, task, onStart }: Props & { version: numbe
                 {({ task_type, enabled, description, after, definition }) => (
                     <div class="stack">
                         <div class="row">
-                            <Tag>{task_type}</Tag>
+                            <Tag>{typeName(task_type)}</Tag>
                             {!enabled && <Tag tone="warning">{t.taskDisabled}</Tag>}
                             <div class="row push">
                                 <LinkButton
@@ -62,7 +64,7 @@ function TaskPanel({ process, version, task, onStart }: Props & { version: numbe
                         {isObject(definition.action) && (
                             <Definition
                                 value={definition.action}
-                                omit={definition.action.type === task_type.toLowerCase() ? ["type"] : []}
+                                omit={definition.action.type === typeName(task_type) ? ["type"] : []}
                             />
                         )}
                         <Values title={t.params} values={definition.params} />
@@ -152,6 +154,7 @@ export function GraphTab({ process, onStart }: Props) {
                         <Dag
                             tasks={tasks}
                             status={(name) => (disabled.has(name) ? { dimmed: true, note: t.taskDisabled } : undefined)}
+                            isBesidePanel={Boolean(task)}
                             selected={task}
                             onSelect={select}
                         />

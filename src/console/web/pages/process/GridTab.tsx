@@ -11,7 +11,7 @@ import { layeredOrder } from "../../graph/order";
 import { here, navigate, useQuery } from "../../navigation/location";
 import type { StartPreset } from "../../operations/StartDialog";
 import { type State, stateNames } from "../../text/terms";
-import { type Gap, gapAt, GapDialog } from "./dialogs";
+import { type Gap, gapAt, GapDialog } from "./GapDialog";
 import { type Row, Tile } from "./gridRows";
 import { useHistory } from "./history";
 import { HistoryPager } from "./HistoryPager";
@@ -74,7 +74,7 @@ function GridLegend({ rows, columns }: { rows: Row[]; columns: Column[] }) {
             )}
             <li>
                 <Tile state="NONE" />
-                {stateNames.NONE}
+                {t.notRun}
             </li>
         </ul>
     );

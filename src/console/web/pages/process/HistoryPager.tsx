@@ -6,20 +6,14 @@ import type { Day, Instant, ProcessDetail } from "../../api/types";
 import { Button } from "../../components/Button";
 import { ErrorNotice } from "../../components/Feedback";
 import { here, navigate } from "../../navigation/location";
-import { dayOf, formatTime } from "../../text/format";
+import { addDays, startOfDay } from "../../text/days";
+import { dayOf } from "../../text/format";
 import { findLater, type History } from "./history";
 import { t } from "./texts";
 
-const DAY_MS = 86_400_000;
 /** While a year is typed, the field goes through 0002, 0020 and 0202. */
 const FIRST_DAY = "1000-01-01";
 const LAST_DAY = "9998-12-31";
-
-function endOf(day: Day, zone: string): Instant {
-    const offsetAt = (time: number) => Date.parse(`${formatTime(time, zone).replace(" ", "T")}Z`) - time;
-    const midnight = Date.parse(day) + DAY_MS;
-    return new Date(midnight - offsetAt(midnight - offsetAt(midnight))).toISOString();
-}
 
 export function HistoryPager({ process, history }: { process: ProcessDetail; history: History }) {
     const { before, limit, data } = history;
@@ -46,7 +40,8 @@ export function HistoryPager({ process, history }: { process: ProcessDetail; his
 
     function jump(value: Day) {
         setDraft(value);
-        if (value >= FIRST_DAY && value <= LAST_DAY) go(endOf(value, process.time_zone), before !== null);
+        if (value >= FIRST_DAY && value <= LAST_DAY)
+            go(startOfDay(addDays(value, 1), process.time_zone), before !== null);
     }
 
     return (

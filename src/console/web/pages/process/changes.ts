@@ -1,7 +1,7 @@
 // What differs between the exported documents of two versions.
 
+import { isObject } from "../../api/json";
 import type { Json, JsonObject } from "../../api/types";
-import { isObject } from "./Definition";
 
 const CONTEXT_LINES = 2;
 

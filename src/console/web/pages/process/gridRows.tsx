@@ -6,14 +6,14 @@ import { useMemo } from "preact/hooks";
 import type { Cell, Column, Task } from "../../api/types";
 import { Icon } from "../../components/Icon";
 import { StateGlyph, toneClass } from "../../components/State";
-import { typeIcon } from "../../graph/DagNode";
+import { typeIcon } from "../../graph/taskTypes";
 import { links } from "../../navigation/links";
 import { formatDuration } from "../../text/format";
 import { language } from "../../text/language";
 import { type State, terms } from "../../text/terms";
 import { durationTicks, type TimeAxis, timeAxis } from "./axis";
 import { t } from "./texts";
-import { describe, stateOf, type Subject } from "./Tip";
+import { describe, runSeconds, stateOf, type Subject } from "./Tip";
 
 export const ROW_HEIGHT = 26;
 /** The places of the head's row and of the names' column, so that the others are indexes. */
@@ -76,7 +76,10 @@ interface RowProps {
 }
 
 function HeadRow({ columns, times, current, axis }: RowProps & { axis: TimeAxis }) {
-    const longest = Math.max(0, ...columns.map(({ run }) => run?.duration_seconds ?? 0));
+    // A run that has waited for days would flatten the others, so those that have ended set the scale.
+    const longest =
+        Math.max(0, ...columns.map(({ run }) => run?.duration_seconds ?? 0)) ||
+        Math.max(0, ...columns.map((column) => runSeconds(column) ?? 0));
     const top = durationTicks(longest, 6).at(-1)!;
     return (
         <div class="grid-row" role="row" aria-rowindex={1} data-y={HEAD}>
@@ -87,13 +90,15 @@ function HeadRow({ columns, times, current, axis }: RowProps & { axis: TimeAxis 
             </div>
             {columns.map((column, x) => {
                 const state = stateOf({ column });
-                const seconds = column.run?.duration_seconds;
+                const seconds = runSeconds(column);
                 return (
                     <div key={column.schedule_time} role="columnheader">
                         <Control subject={{ column }} time={times[x]!} x={x} isCurrent={x === current}>
                             <span class="grid-tick">{axis.ticks[x]}</span>
                             <span class={`grid-bar ${toneClass(state)}`}>
-                                {seconds != null && <span style={{ height: `${(100 * seconds) / top}%` }} />}
+                                {seconds !== null && (
+                                    <span style={{ height: `${100 * Math.min(1, seconds / top)}%` }} />
+                                )}
                             </span>
                             <StateGlyph state={state} decorative />
                         </Control>

@@ -40,6 +40,7 @@ export const t = defineTexts(
         runDuration: "Run duration",
         runState: "Run state",
         repeated: "More than one attempt",
+        notRun: "Not run",
         taskDisabled: "disabled",
         taskRemoved: "removed",
         failures: (number: number) => count(number, "failure"),
@@ -148,6 +149,7 @@ export const t = defineTexts(
         runDuration: "实例时长",
         runState: "实例状态",
         repeated: "多次尝试",
+        notRun: "未运行",
         taskDisabled: "已禁用",
         taskRemoved: "已移除",
         failures: (number) => `失败 ${number} 次`,
@@ -192,7 +194,7 @@ export const t = defineTexts(
         noDurations: "这段时间没有可显示的运行时长。",
 
         runsByTime: "实例（按调度时间）",
-        filterRuns: "筛选与恢复失败",
+        filterRuns: "筛选与批量操作",
         itsBackfills: "该工作流的补数",
 
         defined: "定义时间",

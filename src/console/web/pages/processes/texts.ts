@@ -23,7 +23,7 @@ export const t = defineTexts(
         project: "项目",
         recent: "最近运行",
         latest: "最新实例",
-        next: "下次调度",
+        next: "下次触发",
         none: "暂无工作流。请用 dsched.define_process() 定义。",
         noMatch: "没有匹配的工作流。",
         import: "导入",

@@ -1,13 +1,14 @@
-// Every attempt of a run, a page at a time.
+// Every attempt of a run. The API pages them by task name; a page shows its own in the order in which they came.
 
 import type { RunDetail } from "../../api/types";
 import { Loaded } from "../../components/Feedback";
 import { Card } from "../../components/Layout";
 import { StateBadge } from "../../components/State";
 import { Pager, Table } from "../../components/Table";
-import { Clipped, Time } from "../../components/Values";
+import { Clipped, Remark, Time } from "../../components/Values";
+import { typeName } from "../../graph/taskTypes";
 import { useQuery } from "../../navigation/location";
-import { formatNumber } from "../../text/format";
+import { formatNumber, millisecondsOf } from "../../text/format";
 import { terms } from "../../text/terms";
 import { Elapsed } from "./Elapsed";
 import { attemptLink, useAttempts } from "./progress";
@@ -24,7 +25,9 @@ export function AttemptsTab({ run }: { run: RunDetail }) {
                     <>
                         <Table
                             label={t.tabs.attempts}
-                            rows={items}
+                            rows={items.toSorted(
+                                (a, b) => millisecondsOf(a.submit_time) - millisecondsOf(b.submit_time),
+                            )}
                             rowKey={({ attempt, task }) => `${attempt}:${task}`}
                             empty={t.noAttempts}
                             columns={[
@@ -38,7 +41,7 @@ export function AttemptsTab({ run }: { run: RunDetail }) {
                                 },
                                 {
                                     header: t.type,
-                                    cell: (row) => <span class="muted">{row.task_type.toLowerCase()}</span>,
+                                    cell: (row) => <span class="muted">{typeName(row.task_type)}</span>,
                                 },
                                 {
                                     header: terms.attempt,
@@ -62,11 +65,7 @@ export function AttemptsTab({ run }: { run: RunDetail }) {
                                 {
                                     header: terms.error,
                                     kind: "fill",
-                                    cell: (row) => (
-                                        <span class="muted">
-                                            <Clipped text={row.error} />
-                                        </span>
-                                    ),
+                                    cell: (row) => <Remark text={row.error} />,
                                 },
                             ]}
                         />

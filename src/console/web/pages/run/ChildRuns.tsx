@@ -7,7 +7,7 @@ import { Card } from "../../components/Layout";
 import { RunsTable } from "../../components/RunsTable";
 import { StateBadge } from "../../components/State";
 import { Pager, Table } from "../../components/Table";
-import { Clipped, RunLink } from "../../components/Values";
+import { Clipped, Remark, RunLink } from "../../components/Values";
 import { links } from "../../navigation/links";
 import { useQuery } from "../../navigation/location";
 import { terms } from "../../text/terms";
@@ -54,11 +54,7 @@ export function TaskChildren({ run, task }: { run: RunDetail; task: TaskDetail }
                             {
                                 header: items.some(({ error }) => error) ? t.errorOrParameters : t.parameters,
                                 kind: "fill",
-                                cell: (child) => (
-                                    <span class="muted">
-                                        <Clipped text={child.error ?? JSON.stringify(child.params)} />
-                                    </span>
-                                ),
+                                cell: (child) => <Remark text={child.error ?? JSON.stringify(child.params)} />,
                             },
                         ]}
                     />

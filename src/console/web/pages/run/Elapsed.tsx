@@ -2,7 +2,7 @@
 
 import { useEffect, useState } from "preact/hooks";
 import type { Instant } from "../../api/types";
-import { formatDuration } from "../../text/format";
+import { formatDuration, secondsSince } from "../../text/format";
 
 /** Renders the caller again each second while it is ticking. */
 export function useNow(isTicking: boolean): number {
@@ -23,7 +23,7 @@ interface Timed {
 
 export function secondsOf({ start_time, end_time, duration_seconds }: Timed, now: number): number | null {
     if (start_time === null || end_time !== null) return duration_seconds;
-    return Math.max(0, Math.floor((now - Date.parse(start_time)) / 1000));
+    return secondsSince(start_time, now);
 }
 
 export function Elapsed({ of }: { of: Timed }) {

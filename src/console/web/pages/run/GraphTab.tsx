@@ -7,14 +7,11 @@ import { Dag } from "../../graph/Dag";
 import type { NodeStatus } from "../../graph/DagNode";
 import { here, navigate, useQuery } from "../../navigation/location";
 import { formatDuration, formatNumber } from "../../text/format";
-import { stateNames, terms } from "../../text/terms";
+import { stateNames } from "../../text/terms";
 import { secondsOf } from "./Elapsed";
 import { MAX_ATTEMPTS, type Progress } from "./progress";
 import { reasonName } from "./reasons";
 import { t } from "./texts";
-
-/** What the panel leaves the graph on a laptop. */
-const ROOM = { width: 700, height: 480 };
 
 function statusOf(task: string, progress: Progress): NodeStatus {
     const attempt = progress.current.get(task);
@@ -22,7 +19,7 @@ function statusOf(task: string, progress: Progress): NodeStatus {
 
     if (hold) return { state: "WAITING", note: reasonName(hold) };
     if (!attempt && progress.isLeftOut(task)) return { dimmed: true, note: t.leftOut };
-    if (!attempt && !progress.tasks.get(task)?.enabled) return { state: "NONE", dimmed: true, note: terms.disabled };
+    if (!attempt && !progress.tasks.get(task)?.enabled) return { state: "NONE", dimmed: true, note: t.taskDisabled };
     if (!attempt) return { state: "NONE" };
 
     const seconds = secondsOf(attempt, Date.now());
@@ -57,7 +54,7 @@ export function GraphTab({ progress, task, onReadPanel, children }: Props) {
                                     <Dag
                                         tasks={tasks}
                                         status={(task) => attempts.data && statuses.get(task)}
-                                        room={ROOM}
+                                        isBesidePanel
                                         selected={task}
                                         onSelect={(task) =>
                                             navigate(here({ task, attempt: null, view: null }), { replace: true })

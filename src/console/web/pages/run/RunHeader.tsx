@@ -5,32 +5,15 @@ import type { RunDetail } from "../../api/types";
 import { LinkButton } from "../../components/Button";
 import { Notice } from "../../components/Feedback";
 import { Facts, PageHeader } from "../../components/Layout";
+import { Origin } from "../../components/RunsTable";
 import { StateBadge, StateGlyph, Tag } from "../../components/State";
 import { ProcessLink, ScheduleTime, Time } from "../../components/Values";
 import { links } from "../../navigation/links";
-import { terms, triggerNames } from "../../text/terms";
+import { terms } from "../../text/terms";
 import { culprit } from "./choice";
 import { Elapsed } from "./Elapsed";
 import type { Progress } from "./progress";
 import { t } from "./texts";
-
-function Origin({ run: { trigger, backfill_id, parent_run_id } }: { run: RunDetail }) {
-    if (backfill_id === null && parent_run_id === null) return <>{triggerNames[trigger]}</>;
-    return (
-        <span class="row">
-            {parent_run_id !== null && (
-                <a href={links.run(parent_run_id)}>
-                    {triggerNames.parent} #{parent_run_id}
-                </a>
-            )}
-            {backfill_id !== null && (
-                <a href={links.backfill(backfill_id)}>
-                    {triggerNames.backfill} #{backfill_id}
-                </a>
-            )}
-        </span>
-    );
-}
 
 export function RunHeader({ run, actions }: { run: RunDetail; actions: ComponentChildren }) {
     const badges = (
@@ -59,10 +42,10 @@ export function RunHeader({ run, actions }: { run: RunDetail; actions: Component
                     [terms.scheduleTime, <ScheduleTime time={run.schedule_time} zone={run.time_zone} />],
                     [terms.trigger, <Origin run={run} />],
                     [terms.version, version],
-                    [t.startedBy, <bdi>{run.started_by}</bdi>],
+                    [terms.startedBy, <bdi>{run.started_by}</bdi>],
                     run.start_time
                         ? [terms.started, <Time time={run.start_time} />]
-                        : [t.submitted, <Time time={run.submit_time} />],
+                        : [terms.submitted, <Time time={run.submit_time} />],
                     [terms.ended, run.end_time && <Time time={run.end_time} />],
                     [terms.duration, run.start_time && <Elapsed of={run} />],
                 ]}

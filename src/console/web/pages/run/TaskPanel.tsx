@@ -8,59 +8,22 @@ import { CodeBlock } from "../../components/CodeBlock";
 import { Empty, Loaded, Notice } from "../../components/Feedback";
 import { Icon } from "../../components/Icon";
 import { Facts } from "../../components/Layout";
-import { StateBadge, StateGlyph } from "../../components/State";
+import { StateBadge } from "../../components/State";
 import { Time } from "../../components/Values";
-import { typeIcon } from "../../graph/DagNode";
+import { typeIcon, typeName } from "../../graph/taskTypes";
 import { links } from "../../navigation/links";
-import { here, navigate, useQuery } from "../../navigation/location";
+import { here, useQuery } from "../../navigation/location";
 import { formatNumber } from "../../text/format";
-import { stateNames, terms } from "../../text/terms";
+import { terms } from "../../text/terms";
+import { AttemptPicker } from "./AttemptPicker";
 import { TaskChildren } from "./ChildRuns";
 import { Elapsed } from "./Elapsed";
 import { LogView } from "./LogView";
 import { type Operation, TaskOperations } from "./operations";
-import { type Progress, isLive, useAttempts } from "./progress";
+import { type Progress, isLive, useTaskAttempts } from "./progress";
 import { t } from "./texts";
 import { ValueList } from "./ValuesTab";
 import { HoldChain } from "./Waiting";
-
-/** More attempts than this are chosen from a list. */
-const MAX_CHIPS = 6;
-
-function AttemptPicker({ attempts, shown }: { attempts: Attempt[]; shown: Attempt | undefined }) {
-    const task = attempts[0]!.task;
-    const label = ({ attempt, state }: Attempt) => `${t.attemptNumber(attempt)}, ${stateNames[state]}`;
-    if (attempts.length > MAX_CHIPS)
-        return (
-            <select
-                aria-label={terms.attempt}
-                value={shown?.attempt ?? ""}
-                onChange={(event) => navigate(here({ task, attempt: event.currentTarget.value }), { replace: true })}
-            >
-                {attempts.map((item) => (
-                    <option key={item.attempt} value={item.attempt}>
-                        {label(item)}
-                    </option>
-                ))}
-            </select>
-        );
-    return (
-        <nav class="run-attempts" aria-label={t.tabs.attempts}>
-            {attempts.map((item) => (
-                <a
-                    key={item.attempt}
-                    href={here({ task, attempt: item.attempt })}
-                    aria-current={item === shown}
-                    aria-label={label(item)}
-                    title={label(item)}
-                >
-                    <StateGlyph state={item.state} size={12} decorative />
-                    {item.attempt}
-                </a>
-            ))}
-        </nav>
-    );
-}
 
 function AttemptFacts({ attempt }: { attempt: Attempt }) {
     const { submit_time, start_time, end_time, worker, exit_code, row_count, app_id } = attempt;
@@ -68,7 +31,9 @@ function AttemptFacts({ attempt }: { attempt: Attempt }) {
         <Facts
             inline
             facts={[
-                start_time ? [terms.started, <Time time={start_time} />] : [t.submitted, <Time time={submit_time} />],
+                start_time
+                    ? [terms.started, <Time time={start_time} />]
+                    : [terms.submitted, <Time time={submit_time} />],
                 [terms.ended, end_time && <Time time={end_time} />],
                 [terms.duration, start_time && <Elapsed of={attempt} />],
                 [t.worker, worker],
@@ -121,9 +86,9 @@ interface Props {
 
 export function TaskPanel({ run, progress, task, onOperate }: Props) {
     const query = useQuery();
-    const history = useAttempts(run, { task });
+    const history = useTaskAttempts(run, progress, task);
     const current = progress.current.get(task);
-    const attempts = history.data?.items ?? (current ? [current] : []);
+    const attempts = history.data ?? (current ? [current] : []);
     const wanted = query.get("attempt");
     const shown = attempts.find((item) => (wanted === null ? item.is_latest : String(item.attempt) === wanted));
     const type = (shown ?? progress.tasks.get(task))?.task_type;
@@ -160,7 +125,7 @@ export function TaskPanel({ run, progress, task, onOperate }: Props) {
         <section class="run-panel" aria-label={`${terms.task} ${task}`}>
             <header class="card-header row">
                 {type && (
-                    <span class="muted" title={type.toLowerCase()}>
+                    <span class="muted" title={typeName(type)}>
                         <Icon name={typeIcon(type)} />
                     </span>
                 )}

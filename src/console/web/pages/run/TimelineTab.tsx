@@ -1,12 +1,12 @@
 // A Gantt chart of a run's attempts: a row for each task, with its waiting and its work.
 
 import { useState } from "preact/hooks";
-import type { Attempt, Instant, RunDetail } from "../../api/types";
+import type { Attempt, RunDetail } from "../../api/types";
 import { Empty, Loaded, Notice } from "../../components/Feedback";
 import { Checkbox } from "../../components/Field";
 import { Card } from "../../components/Layout";
 import { StateGlyph, toneClass } from "../../components/State";
-import { dayOf, formatDuration, formatNumber, formatTime } from "../../text/format";
+import { dayOf, formatDuration, formatNumber, formatTime, millisecondsOf } from "../../text/format";
 import { stateNames, terms } from "../../text/terms";
 import { useNow } from "./Elapsed";
 import { MAX_ATTEMPTS, attemptLink, onlyWaits, useAttempts } from "./progress";
@@ -20,11 +20,6 @@ interface Bar {
     from: number;
     work: number;
     to: number;
-}
-
-/** With the microseconds, which a Date drops. */
-function millisecondsOf(time: Instant): number {
-    return Date.parse(time) + Number(`0.${/\.\d{3}(\d+)/.exec(time)?.[1] ?? 0}`);
 }
 
 function barOf(attempt: Attempt, now: number): Bar {

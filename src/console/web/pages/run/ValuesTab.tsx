@@ -2,6 +2,7 @@
 
 import type { ComponentChildren } from "preact";
 import { processPath, withQuery } from "../../api/client";
+import { isEmpty } from "../../api/json";
 import { useResource } from "../../api/resource";
 import type { JsonObject, RunDetail } from "../../api/types";
 import { Empty, Loaded } from "../../components/Feedback";
@@ -26,10 +27,6 @@ export function ValueList({ values }: { values: JsonObject }) {
             ))}
         </dl>
     );
-}
-
-function isEmpty(values: JsonObject | null): boolean {
-    return Object.keys(values ?? {}).length === 0;
 }
 
 function Group({ title, values }: { title: ComponentChildren; values: JsonObject }) {

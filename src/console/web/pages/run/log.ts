@@ -1,6 +1,7 @@
 // Follows an attempt's log by offset, and keeps a window of it that never grows past a limit.
 
 import { type ApiError, get } from "../../api/client";
+import { slowed } from "../../api/resource";
 import type { Log } from "../../api/types";
 import { Store } from "../../common/store";
 
@@ -63,6 +64,7 @@ export class LogFollower {
     #timer: number | undefined;
     #offset = 0;
     #nextId = 0;
+    #grewAt = performance.now();
     /** The last answer, with those of its lines that are not in the window yet. */
     #answer: Log | undefined;
 
@@ -101,8 +103,12 @@ export class LogFollower {
         try {
             let answer = await read(this.#offset);
             if (answer.has_more && this.isAtEnd) {
-                answer = await read(-TAIL_BYTES);
-                this.#show({ lines: [], hasEarlier: true });
+                const tail = await read(-TAIL_BYTES);
+                // The reader may have scrolled back meanwhile.
+                if (this.isAtEnd) {
+                    answer = tail;
+                    this.#show({ lines: [], hasEarlier: true });
+                }
             }
             if (signal.aborted) return;
             this.#offset = answer.next_offset;
@@ -137,12 +143,13 @@ export class LogFollower {
         this.#answer = { ...answer, lines: answer.lines.slice(added.length) };
 
         if (added.length > 0) {
+            this.#grewAt = performance.now();
             const all = lines.concat(added);
             lines = this.isAtEnd ? lastOf(all, TAIL_WEIGHT) : all;
             hasEarlier ||= lines.length < all.length;
         }
         const status = this.#answer.lines.length > 0 ? "full" : answer.is_complete ? "complete" : "following";
         this.#show({ lines, hasEarlier, status, error: undefined });
-        if (status === "following") this.#readAfter(answer.has_more ? 0 : POLL_MS);
+        if (status === "following") this.#readAfter(answer.has_more ? 0 : slowed(POLL_MS, this.#grewAt));
     }
 }

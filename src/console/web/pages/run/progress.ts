@@ -55,10 +55,7 @@ export function useRunList<Item>(run: RunDetail, path: string | null): Resource<
     );
 }
 
-export function useAttempts(
-    run: RunDetail,
-    query: { task?: string; latest?: true; after?: string | null; limit?: number },
-) {
+export function useAttempts(run: RunDetail, query: { latest?: true; after?: string | null; limit?: number }) {
     return useRunList<Attempt>(run, withQuery(`runs/${run.run_id}/attempts`, { limit: MAX_ATTEMPTS, ...query }));
 }
 
@@ -74,6 +71,24 @@ export interface Progress {
     isLeftOut: (task: string) => boolean;
     /** Everything has answered once. */
     isKnown: boolean;
+}
+
+/** A task's attempts, in order. Only the current one changes, so they are read again only when there is another. */
+export function useTaskAttempts(run: RunDetail, progress: Progress, task: string): Resource<Attempt[]> {
+    const current = progress.current.get(task);
+    const limit = Math.min(current?.attempt ?? Infinity, MAX_ATTEMPTS);
+    const isUnfollowed = !current && progress.attempts.data?.next;
+    const { data, error } = useResource<Page<Attempt>>(
+        withQuery(`runs/${run.run_id}/attempts`, { task, limit }),
+        isUnfollowed ? ENDED_MS : null,
+    );
+    // They outlast the loading, or a new attempt would close the log of an earlier one.
+    const known = useRef<Attempt[]>(undefined);
+    const items = (known.current = data?.items ?? known.current);
+
+    if (!current) return { data: items, error };
+    const earlier = items?.filter(({ attempt }) => attempt < current.attempt) ?? [];
+    return { data: items && [...earlier.map((item) => ({ ...item, is_latest: false })), current], error };
 }
 
 /** Leaves out a pending command, which the header shows, and a sub-process whose children are simply at work. */

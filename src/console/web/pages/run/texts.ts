@@ -13,8 +13,6 @@ export const t = defineTexts(
         partial: (count: number) => (count === 1 ? "Partial: 1 task" : `Partial: ${count} tasks`),
         commandPending: "Command pending",
         latestIs: (version: number) => `(latest v${version})`,
-        startedBy: "Started by",
-        submitted: "Submitted",
         showFailed: "Show the failed task",
 
         whyWaiting: "Why it waits",
@@ -37,6 +35,7 @@ export const t = defineTexts(
         exitCode: "Exit code",
         rows: "Rows",
         applicationId: "Application id",
+        taskDisabled: "Disabled",
         leftOut: "Not in this run",
         leftOutLong: "This run does only part of the process, and leaves this task out.",
         notYet: "This task has not started yet.",
@@ -89,8 +88,6 @@ export const t = defineTexts(
         partial: (count) => `部分运行：${count} 个任务`,
         commandPending: "命令待处理",
         latestIs: (version) => `（最新 v${version}）`,
-        startedBy: "执行用户",
-        submitted: "提交时间",
         showFailed: "查看失败的任务",
 
         whyWaiting: "等待原因",
@@ -113,6 +110,7 @@ export const t = defineTexts(
         exitCode: "退出码",
         rows: "行数",
         applicationId: "应用 ID",
+        taskDisabled: "已禁用",
         leftOut: "不在本次运行中",
         leftOutLong: "本实例只运行工作流的一部分，不包含此任务。",
         notYet: "此任务尚未开始。",

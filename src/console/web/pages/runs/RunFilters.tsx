@@ -3,10 +3,10 @@
 import { Button, LinkButton } from "../../components/Button";
 import { SearchField, SelectField } from "../../components/Field";
 import { ProcessPicker } from "../../components/ProcessPicker";
-import { links } from "../../navigation/links";
+import { UNDER_WAY, UNFINISHED, links } from "../../navigation/links";
 import { here, navigate, useQuery } from "../../navigation/location";
 import { formatTime } from "../../text/format";
-import { UNFINISHED, stateNames, terms, triggerNames } from "../../text/terms";
+import { stateNames, terms, triggerNames } from "../../text/terms";
 import { t } from "./texts";
 
 export const FILTERS = ["process", "state", "trigger", "backfill_id", "parent_run_id", "since", "until"];
@@ -40,6 +40,7 @@ export function RunFilters() {
     const states = new Map<string, string>([
         ["", t.any],
         [UNFINISHED, t.unfinished],
+        [UNDER_WAY, t.underWay],
         ...STATES.map((state) => [state, stateNames[state]] as const),
     ]);
     if (!states.has(value("state"))) states.set(value("state"), value("state"));

@@ -1,7 +1,7 @@
 // Arithmetic on days. A day is reckoned as its midnight in UTC, where no clock changes.
 
-import type { Day, Instant } from "../../api/types";
-import { dayOf, formatWith } from "../../text/format";
+import type { Day, Instant } from "../api/types";
+import { dayOf, formatWith } from "./format";
 
 const DAY_MS = 86_400_000;
 

@@ -1,4 +1,4 @@
-// Enabling and disabling a process, and filling a gap in its history.
+// The ways to fill a gap in a process's history.
 
 import { useState } from "preact/hooks";
 import { processPath } from "../../api/client";
@@ -10,29 +10,8 @@ import { links } from "../../navigation/links";
 import { OperationDialog } from "../../operations/OperationDialog";
 import { dayOf, formatScheduleTime } from "../../text/format";
 import { terms } from "../../text/terms";
+import { refusal } from "./refusal";
 import { t } from "./texts";
-
-/** Why the visitor cannot start the process, if so. */
-export function refusal({ level, enabled }: ProcessDetail): string | undefined {
-    if (level === "read") return t.needsOperate;
-    return enabled ? undefined : t.needsEnabling;
-}
-
-export function EnableDialog({ process, enable, onClose }: { process: string; enable: boolean; onClose: () => void }) {
-    const verb = enable ? t.enable : t.disable;
-    return (
-        <OperationDialog
-            title={`${verb} ${process}`}
-            confirm={verb}
-            danger={!enable}
-            path={processPath(process, enable ? "/enable" : "/disable")}
-            body={{}}
-            onClose={onClose}
-        >
-            <p>{enable ? t.enableEffect : t.disableEffect}</p>
-        </OperationDialog>
-    );
-}
 
 export interface Gap {
     column: Column;
