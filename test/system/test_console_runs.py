@@ -100,8 +100,8 @@ def test_a_run_shows_its_part_of_the_dag_and_a_command_that_waits(cluster, make_
 
     run = console.get(f"runs/{run_id}").json
     [listed] = console.get("runs").json["items"]
-    assert run == listed | {"level": "define", "current_version": 2, "tasks": ["a", "b"], "command_pending": False}
-    assert (run["state"], run["version"], run["params"]) == ("FAILURE", 1, {"n": 1})
+    assert run == listed | {"current_version": 2, "tasks": ["a", "b"], "command_pending": False}
+    assert (run["state"], run["version"], run["params"], run["level"]) == ("FAILURE", 1, {"n": 1}, "define")
     elapsed = datetime.fromisoformat(run["end_time"]) - datetime.fromisoformat(run["start_time"])
     assert run["duration_seconds"] == pytest.approx(elapsed.total_seconds())
 

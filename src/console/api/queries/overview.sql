@@ -14,8 +14,8 @@ WITH ended AS MATERIALIZED (
 ), shown AS MATERIALIZED (
     SELECT run_id, process, version, state, trigger, schedule_time, submit_time, start_time, end_time,
            extract(epoch FROM duration) AS duration_seconds, params, backfill_id, parent_run_id, started_by, error,
-           time_zone, dry_run
-    FROM dsched.runs
+           time_zone, dry_run, (SELECT level FROM dsched.processes WHERE process = r.process)
+    FROM dsched.runs AS r
     WHERE run_id = ANY ((SELECT failed || running FROM chosen)::bigint[])
 ), hours AS (
     SELECT start_time, coalesce(succeeded, 0) AS succeeded, coalesce(failed, 0) AS failed,

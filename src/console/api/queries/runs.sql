@@ -10,4 +10,5 @@ SELECT json_build_object(
 FROM found,
      LATERAL (SELECT run_id, process, version, state, trigger, schedule_time, submit_time, start_time, end_time,
                      extract(epoch FROM duration) AS duration_seconds, params, backfill_id, parent_run_id, started_by,
-                     error, time_zone, dry_run) AS item
+                     error, time_zone, dry_run,
+                     (SELECT level FROM dsched.processes WHERE process = found.process)) AS item

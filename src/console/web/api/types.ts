@@ -61,11 +61,11 @@ export interface Run {
     error: string | null;
     time_zone: string;
     dry_run: boolean;
+    /** The visitor's, on the process. */
+    level: Level;
 }
 
 export interface RunDetail extends Run {
-    /** The visitor's, on the process. */
-    level: Level;
     current_version: number;
     /** The tasks of a partial run; null for a full one. */
     tasks: string[] | null;

@@ -70,9 +70,9 @@ export function RunsPage() {
     // The dialog keeps the runs that it opened with, whatever the list does behind it.
     const [retrying, setRetrying] = useState<number[] | null>(null);
 
-    // Only what is on show, and can still be retried, counts as chosen.
+    // Only what is on show, and that the visitor can still retry, counts as chosen.
     const eligible = (page.data?.items ?? [])
-        .filter(({ state }) => state === "FAILURE" || state === "STOPPED")
+        .filter(({ state, level }) => level !== "read" && (state === "FAILURE" || state === "STOPPED"))
         .map(({ run_id }) => run_id);
     const chosen = eligible.filter((runId) => ticked.includes(runId));
 
