@@ -257,10 +257,16 @@ def test_looking_at_a_backfill_reads_only_its_own_runs_and_only_to_count_them(db
     assert 7305 <= rows_read(f"SELECT * FROM dsched.backfills WHERE backfill_id = {large}") < 7305 + 50
     assert rows_read("SELECT backfill_id, state FROM dsched.backfills") < 50
 
-    waiter = db.connect()
-    assert waiter.value("CALL dsched.wait_backfill(%s)", small) == "PAUSED"
-    waiter.execute("SELECT pg_stat_force_next_flush()")
-    assert waiter.value("SELECT pg_stat_get_tuples_returned('dsched.t_ds_process_instance_history'::regclass)") < 50
-
     stranger = db.create_role("stranger")
     assert stranger.row("SELECT * FROM dsched._count_backfill(%s)", small) == (None,) * 7
+
+
+def test_waiting_on_a_paused_backfill_does_not_walk_the_history(db):
+    db.define("p", task("t", sql("SELECT 1")))
+    with db.connection.transaction():
+        backfill_id = db.call("backfill", "p", "2000-01-01", "2019-12-31")
+        db.call("pause_backfill", backfill_id)
+    db.execute("ANALYZE")
+    assert wait(db, backfill_id) == "PAUSED"
+    db.execute("SELECT pg_stat_force_next_flush()")
+    assert db.value("SELECT pg_stat_get_tuples_returned('dsched.t_ds_process_instance_history'::regclass)") < 50
