@@ -18,6 +18,7 @@ Fixtures
     make_hook       make_hook(db, name) gives a Hook that is an alert channel of that name, in the alert group "ops"
     console         a Console that serves db
     make_console    make_console(db, *options, env=None) gives one for any database, with more of a command line
+    browser         a Browser that is logged in nowhere; name it after the console that it visits
     postgresql, odbc    an emptied server of source_servers.py, which db has as data source "dw"
     scratch         a directory that both the test and its tasks can write
     dsched_program  the path of the built program
@@ -47,6 +48,14 @@ Console (harness/console.py) is also a Client, logged in as the superuser ADMIN
         missing is created, and its password is PASSWORD; give_password(role) does only the latter
     url, log(), pid, stop(), start(*options)
 
+Browser (harness/browser.py) is one Chromium for each pytest process.  Its steps wait for their element
+    visit(console, "#/runs", role=ADMIN) arrives logged in, open(console.url, link) does not; go(link), reload(), link
+    click(role, name), fill(label, text), choose(label, option), press(*keys), focused(), log_in(user, password)
+    see(text), see(text, role, name), find(role, name); all(role, name) and text() do not wait.  A name may be a pattern
+    confirm(verb, sql) answers an operation's dialog once it shows that SQL; operate(verb, sql) opens it first
+    A test fails on a script's error, a violation of the content security policy, a request to another origin, or a
+    failed request whose status is not in expected_statuses
+
 Sessions reconnect after a restart.  A test fails if its server's log shows a bug, or a crash that it did not declare.
 """
 
@@ -58,6 +67,7 @@ import pytest
 from psycopg.sql import Identifier
 
 from harness import Cluster, Console, Installation, RemoteWorker
+from harness.browser import Browser
 from harness.database import FINISHED
 from hooks import Hook
 from source_servers import MariaDB, SecondCluster
@@ -167,6 +177,18 @@ def make_console():
 @pytest.fixture
 def console(db, make_console):
     return make_console(db)
+
+
+@pytest.fixture(scope="session")
+def shared_browser():
+    with Browser() as browser:
+        yield browser
+
+
+@pytest.fixture
+def browser(shared_browser):
+    yield shared_browser
+    assert shared_browser.reset() == []
 
 
 @pytest.fixture
