@@ -17,6 +17,10 @@ demo:
 	@$(MAKE) --no-print-directory stage WERROR=
 	@demo/run $(if $(filter yes,$(KEEP)),--keep) build/stage
 
+screenshot: test-packages
+	@$(MAKE) --no-print-directory stage
+	@$(WITH_HARNESS) $(TEST_PYTHON) demo/screenshot.py build/stage docs/console.png
+
 test-packages:
 	@scripts/install-packages build test $(PAGES_PACKAGES)
 
@@ -79,4 +83,4 @@ $(UNIT_PROGRAMS): %: %.o $(UNIT_COMMON_OBJS)
 
 -include $(UNIT_COMMON_OBJS:.o=.d) $(UNIT_PROGRAMS:=.d)
 
-.PHONY: demo test-packages test bench bench-peers lint stage test-unit test-pgtap test-regress test-system
+.PHONY: demo screenshot test-packages test bench bench-peers lint stage test-unit test-pgtap test-regress test-system

@@ -4,6 +4,7 @@ import argparse
 import sys
 
 import backfills
+import console_pages
 import console_routes
 import idle
 import shell_tasks
@@ -39,7 +40,7 @@ PRESSURE: dict[str, Study] = {
     **soak.STUDIES,
     **storage.STUDIES,
 }
-CONSOLE = console_routes.STUDIES
+CONSOLE = console_routes.STUDIES | console_pages.STUDIES
 STUDIES = SCALE | PRESSURE | CONSOLE
 GROUPS = {"speed": list(WORKLOADS), "scale": list(SCALE), "pressure": list(PRESSURE), "console": list(CONSOLE)}
 
