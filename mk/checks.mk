@@ -54,7 +54,7 @@ stage:
 	@$(MAKE) $(SUBMAKE_FLAGS) install DESTDIR='$(CURDIR)/$(BUILD)/stage' COPT='$(COPT) $(WERROR)'
 
 test-pgtap: stage
-	$(PYTEST) test/system/test_pgtap.py $(TESTS)
+	$(PYTEST) --numprocesses=2 test/system/test_pgtap.py $(TESTS)
 
 test-regress: stage
 	$(PYTEST) test/system/test_transcripts.py $(TESTS)

@@ -37,10 +37,11 @@ $(MAJORS:%=test-pg%): test-pg%: stage-pg%
 	$(if $(TESTS),,@$(MAKE) --no-print-directory test-upgrade UPGRADE_TO=build/pg$*)
 
 # The old server must not be a later release than the new one, and Debian's can be: its 15.20 gives every column an
-# option, pg_attver, that 18.6 refuses.
+# option, pg_attver, that 18.6 refuses.  Its build runs only briefly, so it is the quickest to compile.
 RELEASE_OF_15 = 15.18
 UPGRADE_TO = build/pg18
-test-upgrade: stage-pg15
+test-upgrade: build/pg15/installed
+	@$(MAKE) --no-print-directory stage $(call on_server,15) CONSOLE=no COPT='-O0 -g0'
 	@$(MAKE) --no-print-directory stage-$(notdir $(UPGRADE_TO))
 	$(call on_server,15) UPGRADE_TO=$(UPGRADE_TO) $(PYTEST) test/system/test_upgrade.py
 

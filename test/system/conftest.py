@@ -61,7 +61,7 @@ Sessions reconnect after a restart.  A test fails if its server's log shows a bu
 
 import itertools
 import shutil
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import pytest
 from psycopg.sql import Identifier
@@ -71,6 +71,8 @@ from harness.browser import Browser
 from harness.database import FINISHED
 from hooks import Hook
 from source_servers import MariaDB, SecondCluster
+
+WITH_EXTENSION = "with_extension"  # a template, since a copy costs a third of CREATE EXTENSION
 
 database_numbers = itertools.count(1)
 
@@ -120,14 +122,17 @@ def shared_cluster(installation):
     cluster = Cluster(installation, {"dsched.databases": ""})
     try:
         cluster.start()
+        cluster.db.execute("CREATE DATABASE %s", Identifier(WITH_EXTENSION))
+        cluster.connect(WITH_EXTENSION).execute("CREATE EXTENSION dsched")
+        cluster.close_sessions()
         yield cluster
     finally:
         cluster.remove()
 
 
-@pytest.fixture
-def empty_db(shared_cluster):
-    db = shared_cluster.create_database(f"test_{next(database_numbers)}")
+@contextmanager
+def new_database(shared_cluster, template):
+    db = shared_cluster.create_database(f"test_{next(database_numbers)}", template)
     yield db
     try:
         drop_all_traces(shared_cluster, db)
@@ -138,9 +143,16 @@ def empty_db(shared_cluster):
 
 
 @pytest.fixture
-def db(empty_db):
-    empty_db.create_extension()
-    return empty_db
+def empty_db(shared_cluster):
+    with new_database(shared_cluster, "template1") as db:
+        yield db
+
+
+@pytest.fixture
+def db(shared_cluster):
+    with new_database(shared_cluster, WITH_EXTENSION) as db:
+        db.wait_for_masters()
+        yield db
 
 
 @pytest.fixture

@@ -135,9 +135,9 @@ class Cluster:
         self._postmaster = None
         wait_until(lambda: not any(is_alive(int(pid)) for pid in children), "the postmaster's children to exit")
 
-    def create_database(self, name: str) -> Database:
-        """A new database, added to dsched.databases, without the extension."""
-        self.db.execute("CREATE DATABASE %s", Identifier(name))
+    def create_database(self, name: str, template: str = "template1") -> Database:
+        """A new database, added to dsched.databases.  By default it lacks the extension."""
+        self.db.execute("CREATE DATABASE %s TEMPLATE %s", Identifier(name), Identifier(template))
         listed = self.db.value("SHOW dsched.databases")
         self.reload({"dsched.databases": f'{listed}, "{name}"' if listed else f'"{name}"'})
         return self.connect(name)
