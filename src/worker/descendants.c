@@ -128,6 +128,25 @@ branch_of(const ProcTable *table, const ProcEntry *entry, pid_t root)
     return 0;
 }
 
+/*
+ * Signals each pid, or each group if negative, once.  All are stopped first, or a script that saw its child die would
+ * go on to its next line, and a pipeline to the end of its input, before their own turn came.  Groups stop oldest first
+ * and go on youngest first, since a shell with job control takes a stopped child for a finished one.
+ */
+static void
+signal_together(pid_t *targets, size_t count, int signal_number)
+{
+    qsort(targets, count, sizeof(pid_t), compare_pids);
+    for (size_t i = count; i > 0; i--)
+        kill(targets[i - 1], SIGSTOP);
+    for (size_t i = 0; i < count; i++)
+        if (i == 0 || targets[i] != targets[i - 1])
+        {
+            kill(targets[i], signal_number);
+            kill(targets[i], SIGCONT);
+        }
+}
+
 size_t
 ds_signal_descendants(int signal_number, bool (*is_spared)(pid_t child))
 {
@@ -144,13 +163,7 @@ ds_signal_descendants(int signal_number, bool (*is_spared)(pid_t child))
         if (branch != 0 && (is_spared == NULL || !is_spared(branch)))
             targets[count++] = entry->group > 1 && entry->group != own_group ? -entry->group : entry->pid;
     }
-    qsort(targets, count, sizeof(pid_t), compare_pids);
-    for (size_t i = 0; i < count; i++)
-        if (i == 0 || targets[i] != targets[i - 1])
-        {
-            kill(targets[i], signal_number);
-            kill(targets[i], SIGCONT); /* one that is stopped would not run its handler */
-        }
+    signal_together(targets, count, signal_number);
     free(targets);
     free(table.entries);
     return count;
@@ -174,6 +187,10 @@ ds_kill_session(pid_t session)
     ProcTable table = read_table();
     size_t count = 0;
 
+    /* Stopped first, for the reason given at signal_together. */
+    for (const ProcEntry *entry = table.entries; entry < table.entries + table.count; entry++)
+        if (stems_from_session(&table, entry, session))
+            kill(entry->pid, SIGSTOP);
     for (const ProcEntry *entry = table.entries; entry < table.entries + table.count; entry++)
         if (stems_from_session(&table, entry, session) && kill(entry->pid, SIGKILL) == 0 && !entry->is_zombie)
             count++;

@@ -29,6 +29,10 @@ sleep 600 & echo $!
 echo $(setsid bash -c 'echo $$; exec sleep 600 >/dev/null' &)
 """
 
+# timeout puts its child in a new process group.  The bystanders lengthen the time between its signal and the script's.
+OWN_GROUP = "timeout 600 bash -c 'echo ready >&2; exec sleep 600'"
+BYSTANDERS = "for _ in {1..100}; do setsid sleep 600 & done"
+
 
 def start_family(master, before=""):
     token = master.submit(before + FAMILY + "sleep 600")
@@ -144,6 +148,22 @@ class TestEnding(WorkerFixtures):
         master.send(CANCEL, token=token)
         assert master.result(token).outcome == CANCELED
         assert not any(map(is_alive, pids))
+
+    @pytest.mark.parametrize(
+        "script",
+        [f"{OWN_GROUP}; : >$trace", f"{OWN_GROUP} | {{ read; : >$trace; }}", f"set -m; {OWN_GROUP}; : >$trace"],
+        ids=["next-line", "pipeline", "job-control"],
+    )
+    @pytest.mark.parametrize("ending", ["cancel", "supervisor"])
+    def test_an_ended_script_does_not_carry_on_without_its_child(self, master, tmp_path, script, ending):
+        token = master.submit(f"trace={tmp_path}/trace; echo $$; {BYSTANDERS}; {script}")
+        pid = int(master.lines(token, 2)[0])
+        if ending == "cancel":
+            master.send(CANCEL, token=token)
+        else:
+            os.kill(parent_of(pid), signal.SIGKILL)
+        assert master.result(token).outcome == (CANCELED if ending == "cancel" else LOST)
+        assert not (tmp_path / "trace").exists()
 
     @pytest.mark.parametrize("signal_number", [signal.SIGKILL, signal.SIGTERM])
     def test_a_killed_supervisor_loses_its_own_attempt_only(self, master, signal_number):

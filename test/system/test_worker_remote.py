@@ -165,7 +165,8 @@ class TestLeases(RemoteFixtures):
         assert clock_ms() >= echo + 1000
         worker.child.send_signal(signal.SIGCONT)
         heir = worker.connect()
-        heir.send(ATTACH, token=token)
+        heir.logs = master.logs
+        heir.send(ATTACH, token=token, offset=len(master.logs[token]))
         result = heir.result(token)
         assert (result.outcome, result.error) == (LOST, b"its lease ran out")
 
