@@ -91,12 +91,15 @@ def test_each_way_of_being_late_is_told(cluster, make_console):
         db.call("schedule_process", process, "* * * * * ?")
     db.define("punctual", waits, deadline="1 ms", warn_after="1 day")
     db.start("punctual")
-    wait_until(lambda: db.value("SELECT count(*) FROM dsched.late_runs WHERE reason = process") == 3, "late runs")
+    late_processes = "SELECT count(DISTINCT process) FROM dsched.late_runs WHERE reason = process"
+    wait_until(lambda: db.value(late_processes) == 3, "late runs")
 
+    # A fire time has a run until it is discarded, and the masters must leave no such run behind.
+    db.execute("UPDATE dsched.t_ds_schedule_cursor SET next_fire_time = now() + interval '1 h'")
+    wait_until(lambda: db.column("SELECT state FROM dsched.active_runs") == ["RUNNING"] * 4, "the last discards")
     db.define("not_fired", waits)
     end_masters(cluster)
     db.call("schedule_process", "not_fired", "@yearly")
-    db.execute("UPDATE dsched.t_ds_schedule_cursor SET next_fire_time = now() + interval '1 h'")
     db.execute(
         """UPDATE dsched.t_ds_schedule_cursor SET next_fire_time = now() - interval '1 h'
            WHERE schedule_id = (SELECT max(id) FROM dsched.t_ds_schedules)"""
@@ -132,6 +135,7 @@ def test_a_worker_that_is_down_shows_with_the_attempt_that_waits_for_it(db, cons
     db.define("p", task("a", {"type": "shell", "script": "true"}), tenant="etl")
     run_id = db.start("p")
     db.wait_for_task(run_id, "a", "SUBMITTED")
+    wait_until(lambda: db.value("SELECT pid FROM dsched.workers WHERE name = 'local'"), "the built-in worker")
 
     workers = {item["name"]: item for item in console.get("workers").json["items"]}
     assert set(workers) == {"local", name}

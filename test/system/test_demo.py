@@ -64,7 +64,8 @@ def test_the_printed_login_follows_a_wait_to_its_cause_and_cures_a_failure(tmp_p
             assert status == 200, body
             return body
 
-        report = get("/runs?process=reports/revenue")["items"][0]
+        # At 04:00 the schedule adds a newer run, which waits for something else.
+        [report] = get("/runs?process=reports/revenue&trigger=manual")["items"]
         wait_until(lambda: "ingest/orders" in str(get(f"/runs/{report['run_id']}/waiting")))
         wait_until(lambda: "ingest/orders" in {late["process"] for late in get("/overview")["late"]["items"]})
 

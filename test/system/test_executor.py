@@ -279,6 +279,7 @@ def test_a_task_waits_for_a_worker_slot(cluster):
     db = cluster.db
     db.wait_for_masters()
     run_id = start_sql(db, "SELECT 1")
+    wait_until(lambda: db.state(run_id) != "SUBMITTED", "the run to begin")
     assert db.value("CALL dsched.wait_run(%s, '0.5 s')", run_id) == "RUNNING"
     cluster.reload({"dsched.masters": 1})
     assert db.wait(run_id) == "SUCCESS"

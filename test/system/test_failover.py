@@ -111,6 +111,7 @@ def test_attempts_that_the_server_took_with_it_run_again(cluster, scratch, fault
     first_child = gate.wait_for_visit()
     db.wait_for_task(run_id, "shell")
     db.wait_for_task(run_id, "sql")
+    wait_until(lambda: db.rows("SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep'"), "the query to hang")
     getattr(cluster, fault)()
     if fault == "kill":
         cluster.start()
