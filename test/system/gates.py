@@ -52,6 +52,14 @@ def task_error(db, run_id, task):
     return db.value("SELECT error FROM dsched.task_runs WHERE run_id = %s AND task = %s AND is_latest", run_id, task)
 
 
+def pause_masters(cluster):
+    """A master reads its settings between turns, so after the reload alone it might still start something."""
+    cluster.reload({"dsched.paused": "on"})
+    query = """SELECT count(*) = current_setting('dsched.masters')::int
+               FROM dsched.masters JOIN pg_stat_activity USING (pid) WHERE query ~ '^starting nothing new'"""
+    wait_until(lambda: cluster.db.value(query), "every master to pause")
+
+
 def terminate_masters(db, pids=None):
     for pid in pids or db.column("SELECT pid FROM dsched.masters"):
         db.execute("SELECT pg_terminate_backend(%s)", pid)

@@ -324,4 +324,5 @@ def test_timers_and_retries_do_not_wait_for_a_clock_that_was_set_back(set_back):
     latest = "SELECT task, state::text FROM dsched.task_runs WHERE run_id = %s AND is_latest ORDER BY 1"
     assert db.rows(latest, runs[0]) == [("poll", "SUCCESS"), ("retry", "SUCCESS"), ("timeout", "FAILURE")]
     wait_for_success(db, "filled")
+    wait_until(lambda: db.server.log().count("the clock was set back") >= 2, "both masters to notice")
     assert db.server.log().count("the clock was set back by 3600 s") == 2, "each master restarts, and only once"

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from gates import Gate, task_error, with_and_without_failover
+from gates import Gate, pause_masters, task_error, with_and_without_failover
 from harness import shell, sql, task, wait_until
 from harness.calls import call
 
@@ -58,6 +58,7 @@ def test_a_run_paused_in_the_queue_lets_others_pass_and_then_waits_again(db, scr
     db.call("resume_run", paused)
     wait_for_state(db, paused, "SERIAL_WAIT")
     db.call("pause_run", paused)
+    assert db.wait(paused) == "PAUSED"
     gate.open()
     assert db.wait(later) == "SUCCESS"
     db.call("resume_run", paused)
@@ -148,7 +149,7 @@ def test_a_backfill_never_loses_a_date(db, scratch, overlap):
 
 def test_a_paused_catch_up_run_keeps_its_place(cluster, scratch):
     db, gate = cluster.db, Gate(scratch)
-    cluster.reload({"dsched.paused": "on"})
+    pause_masters(cluster)
     db.define("p", task("a", shell(gate.script)), time_zone="UTC")
     db.call("schedule_process", "p", "@yearly")
     db.execute("UPDATE dsched.t_ds_schedule_cursor SET next_fire_time = next_fire_time - interval '4 years'")

@@ -97,6 +97,9 @@ def test_a_slot_goes_by_run_priority_then_task_priority_then_age(make_cluster, s
         db.define(name, task("t", noting(name), priority=task_priority), priority=process_priority)
         runs.append(db.start(name, priority=start_priority))
         wait_for_commands(db)
+    # The master sends an attempt to its host only after the commit that takes the command.
+    idle = "SELECT state = 'idle' FROM pg_stat_activity JOIN dsched.masters USING (pid)"
+    wait_until(lambda: db.value(idle), "the master to end its turn")
     if lose_masters:
         terminate_masters(db)
         adopted = "SELECT count(*) FROM dsched.t_ds_process_instance JOIN dsched.masters AS m ON m.id = master_id"

@@ -3,7 +3,7 @@
 import psycopg
 import pytest
 
-from gates import Gate, SqlGate, with_and_without_failover
+from gates import Gate, SqlGate, pause_masters, with_and_without_failover
 from harness import shell, sql, task, wait_until
 
 NOTHING = sql("SELECT 1")
@@ -119,7 +119,7 @@ def test_a_paused_server_starts_nothing_but_still_stops(cluster, scratch, upset)
     db, gate = cluster.db, Gate(scratch)
     begun = start_gated(db, gate)
     db.define("q", task("t", NOTHING))
-    cluster.reload({"dsched.paused": "on"})
+    pause_masters(cluster)
     held, stopped = db.start("q"), db.start("q")
     gate.open()
     db.wait_for_task(begun, "a", "SUCCESS")
@@ -139,7 +139,7 @@ def test_a_paused_server_starts_nothing_but_still_stops(cluster, scratch, upset)
 def test_a_paused_server_holds_a_retry_across_a_restart(cluster):
     db = cluster.db
     run_id = db.run("p", task("a", sql("TABLE missing")))
-    cluster.reload({"dsched.paused": "on"})
+    pause_masters(cluster)
     db.execute("CREATE TABLE missing ()")
     db.call("retry_run", run_id)
     wait_for_state(db, run_id, "SUBMITTED")

@@ -213,9 +213,10 @@ def test_pings_carry_an_attempt_past_its_lease(cluster, make_worker):
     assert cluster.db.attempts(cluster.db.run("p", task("a", shell("sleep 4")), tenant=TENANT)) == ONCE
 
 
-def test_an_attempt_that_was_sent_into_a_broken_link_runs_once(db, make_worker, scratch):
+def test_an_attempt_that_was_sent_into_a_broken_link_runs_once(cluster, make_worker, scratch):
+    cluster.restart({"dsched.masters": 1})  # the view says UP for one master only
+    db = cluster.db
     worker = make_worker(db, proxied=True)
-    worker.wait_for_masters(db)
     worker.link.cut()
     job = Job(db, scratch)
     db.wait_for_task(job.run, "a", "DISPATCHED")

@@ -70,10 +70,12 @@ def test_a_task_goes_to_its_group_or_else_to_its_process_s(db, make_worker):
     assert workers_of(db, run) == ["w2", "w3", "w1"]
 
 
-def test_attempts_go_to_the_least_loaded_worker(db, make_worker, scratch):
-    workers, gate = [make_worker(db, "small", slots=4), make_worker(db, "large", slots=8)], Gate(scratch)
-    for worker in workers:
-        worker.wait_for_masters(db)
+def test_attempts_go_to_the_least_loaded_worker(cluster, make_worker, scratch):
+    cluster.restart({"dsched.masters": 1})  # the view says UP for one master only
+    db = cluster.db
+    make_worker(db, "small", slots=4)
+    make_worker(db, "large", slots=8)
+    gate = Gate(scratch)
     run = start(db, *(task(f"t{i}", shell(gate.script)) for i in range(6)))
     gate.wait_for_visit(6)
     assert sorted(workers_of(db, run)) == ["large"] * 4 + ["small"] * 2

@@ -7,6 +7,7 @@ from datetime import timedelta
 import psycopg
 import pytest
 
+from gates import pause_masters
 from harness import sql, task, wait_until
 
 SECOND = timedelta(seconds=1)
@@ -71,8 +72,8 @@ def assert_one_run_per_second(db, process):
     assert times == seconds(times[0], times[-1])
 
 
-def pause(cluster, paused):
-    cluster.reload({"dsched.paused": "on" if paused else "off"})
+def unpause(cluster):
+    cluster.reload({"dsched.paused": "off"})
 
 
 def rewind_cursors(db, interval):
@@ -112,9 +113,9 @@ def test_catch_up_decides_about_missed_times(cluster, outage):
         wait_until(lambda: time.monotonic() > stopped + 3.2, "three fire times to pass")
         cluster.start()
     else:
-        pause(cluster, True)
+        pause_masters(cluster)
         wait_for_clock(db, now(db) + 3.5 * SECOND)
-        pause(cluster, False)
+        unpause(cluster)
     wait_for_fire(db, "none")
     drain(db, *WORDS)
 
@@ -176,10 +177,10 @@ def test_both_ends_of_the_window_fire(db):
 
 def test_years_of_missed_times_are_skipped_as_one_range(cluster):
     db = cluster.db
-    pause(cluster, True)
+    pause_masters(cluster)
     schedule(db, "p", catch_up="none")
     rewind_cursors(db, "20 years")
-    pause(cluster, False)
+    unpause(cluster)
     wait_for_fire(db, "p")
     [(first, last)] = skips(db, "p")
     assert last - first > timedelta(days=19 * 365)
@@ -188,13 +189,13 @@ def test_years_of_missed_times_are_skipped_as_one_range(cluster):
 
 def test_a_backlog_is_made_in_order_and_holds_up_no_other_schedule(cluster):
     db = cluster.db
-    pause(cluster, True)
+    pause_masters(cluster)
     schedule(db, "long")
     rewind_cursors(db, "2000 s")
     db.call("schedule_process", "long", "1 second")
     schedule(db, "short")
     wait_for_clock(db, now(db) + 1.1 * SECOND)
-    pause(cluster, False)
+    unpause(cluster)
     wait_for_fire(db, "long")
     assert_one_run_per_second(db, "long")
     assert db.value("SELECT min(run_id) FROM dsched.runs WHERE process = 'short'") < 500
@@ -202,14 +203,14 @@ def test_a_backlog_is_made_in_order_and_holds_up_no_other_schedule(cluster):
 
 def test_the_latest_word_on_a_backlog_holds(cluster):
     db = cluster.db
-    pause(cluster, True)
+    pause_masters(cluster)
     schedule(db, "changed")
     schedule(db, "disabled")
     rewind_cursors(db, "100 s")
     db.call("schedule_process", "changed", EACH_SECOND, catch_up="latest")
     db.call("disable_process", "disabled")
     wait_for_clock(db, now(db) + 1.1 * SECOND)
-    pause(cluster, False)
+    unpause(cluster)
     wait_for_fire(db, "changed")
     assert fired(db, "changed")[0] == skips(db, "changed")[-1][1] + SECOND
     assert fired(db, "disabled") == []
@@ -217,15 +218,23 @@ def test_the_latest_word_on_a_backlog_holds(cluster):
 
 
 def test_more_schedules_than_a_pass_takes_all_fire(db):
-    at = now(db).replace(microsecond=0) + 4 * SECOND
-    db.execute(
-        """SELECT dsched.define_process('p' || i, ARRAY[dsched.task('t', dsched.sql('SELECT 1'))]),
-                  dsched.schedule_process('p' || i, %s, end_at => %s, start_at => %s)
-           FROM generate_series(1, 600) AS i""",
-        EACH_SECOND,
-        at,
-        at,
-    )
+    at = now(db).replace(microsecond=0) + 2 * SECOND
+    with db.connection.transaction():
+        db.execute(
+            """SELECT dsched.define_process('p' || i, ARRAY[dsched.task('t', dsched.sql('SELECT 1'))]),
+                      dsched.schedule_process('p' || i, %s, end_at => %s, start_at => %s)
+               FROM generate_series(1, 600) AS i""",
+            EACH_SECOND,
+            at + 3600 * SECOND,
+            at + 3600 * SECOND,
+        )
+        # Set an hour ahead and then moved, since a schedule that is set after its only time would never fire.
+        db.execute(
+            "UPDATE dsched.t_ds_schedules SET valid_from = valid_from - interval '1 h', start_time = %s, end_time = %s",
+            at,
+            at,
+        )
+        rewind_cursors(db, "1 h")
     wait_for_clock(db, at)
     drain(db)
     assert db.row("SELECT count(*), count(DISTINCT process) FROM dsched.runs") == (600, 600)

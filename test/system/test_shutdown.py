@@ -10,7 +10,7 @@ from live_work import start_every_kind
 def lose_the_standby(cluster):
     """Afterwards only the test's own session can commit.  The checkpointer is what puts the setting into force."""
     cluster.reload({"synchronous_standby_names": "absent"})
-    cluster.db.execute("CHECKPOINT")
+    cluster.connect().execute("CHECKPOINT")  # the postmaster signals every child before it accepts a session
     cluster.db.execute("SET synchronous_commit = local")
 
 

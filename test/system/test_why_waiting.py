@@ -3,7 +3,7 @@
 import psycopg
 import pytest
 
-from gates import Gate, SqlGate
+from gates import Gate, SqlGate, pause_masters
 from harness import shell, sql, task, wait_until
 from harness.calls import call
 
@@ -144,7 +144,7 @@ def test_a_downstream_run_is_held_for_the_runs_that_it_reads(db):
 def test_a_missed_fire_time_waits_for_the_one_before(cluster):
     db = cluster.db
     db.define("p", task("a", sql("SELECT 1/0"), retries=1, retry_interval="1 day"))
-    cluster.reload({"dsched.paused": "on"})
+    pause_masters(cluster)
     db.call("schedule_process", "p", "* * * * * ?")
     began = db.value("SELECT now()")
     wait_until(lambda: db.value("SELECT now() > %s + interval '3 s'", began), "fire times to pass")
@@ -155,7 +155,7 @@ def test_a_missed_fire_time_waits_for_the_one_before(cluster):
 
 def test_settings_that_hold_everything_are_named(cluster):
     db = cluster.db
-    cluster.reload({"dsched.paused": "on"})
+    pause_masters(cluster)
     run = start(db, "p", task("a", shell("true")))
     explained(db, run, (None, "scheduler paused"))
     cluster.restart({"dsched.paused": "off", "dsched.local_worker_slots": 0})

@@ -21,7 +21,6 @@ from harness.waiting import TIMEOUT_S, wait_until
 
 TENANT = "tenant"
 READY = "ready"
-ESTABLISHED = "01"
 
 
 class RemoteWorker:
@@ -111,15 +110,6 @@ class RemoteWorker:
     def wait_for_state(self, db: Database, state: str = "UP") -> None:
         query = "SELECT state FROM dsched.workers WHERE name = %s"
         wait_until(lambda: db.value(query, self.name) == state, f"worker {self.name} to be {state}")
-
-    def wait_for_masters(self, db: Database) -> None:
-        """The view speaks for one master only.  This waits for them all, over IPv4."""
-        query = "SELECT count(*) FROM dsched.masters"
-        wait_until(lambda: self._count_connections() >= db.value(query), f"every master to dial {self.name}")
-
-    def _count_connections(self) -> int:
-        rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
-        return sum(row[1].endswith(f":{self.port:04X}") and row[3] == ESTABLISHED for row in rows)
 
     def log(self) -> str:
         return self.log_path.read_text(errors="replace")
