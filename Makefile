@@ -14,7 +14,7 @@ PROGRAM_SOURCES := $(call sources_in,src/cli src/worker) $(COMMON_SOURCES)
 TASK_SOURCES := $(call sources_in,src/task) $(COMMON_SOURCES)
 CLIENT_SOURCES := $(call sources_in,src/client) src/cli/usage.c
 CONSOLE_SOURCES := $(filter-out src/console/web/%,$(call sources_in,src/console)) \
-    src/cli/usage.c src/worker/key_text.c src/core/address.c
+    src/cli/usage.c src/worker/key_text.c src/core/address.c src/core/utf8.c
 CONSOLE_LIBS = -lmicrohttpd -lpq -ljansson -lcrypto -lpthread
 CLIENT_LIBS = -lpq -ljansson
 TASK_LIBS = -lpq -lodbc -lpthread -lcurl -lcrypto -ljansson -lm
@@ -22,6 +22,9 @@ PROGRAM_LIBS = -luv -ljansson -lssl -lcrypto -lm
 
 DS_CPPFLAGS = -Isrc -D_GNU_SOURCE -DDS_VERSION='"$(DS_VERSION)"'
 DS_CFLAGS = -std=gnu11 -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers -Wno-declaration-after-statement
+
+# A recipe that rewrites its target only when $TEXT has changed, so that what depends on that file is made again then.
+RECORD_TEXT = mkdir -p $(@D) && { echo "$$TEXT" | cmp -s - $@ || echo "$$TEXT" > $@; }
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:

@@ -57,11 +57,10 @@ endif
 say-no-pages:
 	@echo "Leaving the console's pages out, because Node.js or npm is not on PATH.  It will serve only the API."
 
-# Rewritten only when their text changes, so that a file's removal or another choice counts as a change.
+# A file's removal, or another choice, counts as a change.
 build/web-sources: export TEXT = $(WEB_SOURCES)
 $(BUILD)/with-pages: export TEXT = $(WITH_PAGES) $(PAGES_DIR)
 build/web-sources $(BUILD)/with-pages: always
-	@mkdir -p $(@D)
-	@echo "$$TEXT" | cmp -s - $@ || echo "$$TEXT" > $@
+	@$(RECORD_TEXT)
 
 .PHONY: always pages lint-pages say-no-pages

@@ -64,13 +64,11 @@ $(DATA_built): $(SQL_TOPICS:%=sql/%.sql) Makefile
 	@mkdir -p $(@D)
 	cat $(filter %.sql,$^) > $@
 
-# Each of these files is rewritten only when its text changes, so that new flags recompile and a new list of sources
-# relinks.  Variants share dsched.so, and so its list of objects.
+# New flags recompile, and a new list of sources relinks.  Variants share dsched.so, and so its list of objects.
 $(BUILD)/flags: export TEXT = $(COMPILE.c)
 build/objects: export TEXT = $(OBJS) $(PROGRAM_OBJS) $(TASK_OBJS) $(CLIENT_OBJS) $(CONSOLE_OBJS)
 $(BUILD)/flags build/objects: always
-	@mkdir -p $(@D)
-	@echo "$$TEXT" | cmp -s - $@ || echo "$$TEXT" > $@
+	@$(RECORD_TEXT)
 
 install-program: $(PROGRAMS:%=$(BUILD)/%)
 	$(MKDIR_P) '$(DESTDIR)$(bindir)' '$(DESTDIR)$(mandir)/man1'

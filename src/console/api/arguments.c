@@ -8,6 +8,8 @@
 #include "console/api/path.h"
 #include "console/api/values.h"
 
+#define DEFAULT_PROJECT "default/"
+
 typedef enum Source
 {
     FROM_PATH,
@@ -150,4 +152,13 @@ ds_read_arguments(const Route *route, const ApiRequest *request, json_t *argumen
 
     json_decref(segments);
     return is_valid;
+}
+
+const char *
+ds_shown_process(const json_t *arguments)
+{
+    const char *name = json_string_value(json_object_get(arguments, "process"));
+    size_t length = strlen(DEFAULT_PROJECT);
+
+    return strncmp(name, DEFAULT_PROJECT, length) == 0 && strchr(name + length, '/') == NULL ? name + length : name;
 }

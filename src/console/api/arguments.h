@@ -10,4 +10,7 @@
  */
 extern bool ds_read_arguments(const Route *route, const ApiRequest *request, json_t *arguments, Reply *refusal);
 
+/* The "process" argument as the views show it. */
+extern const char *ds_shown_process(const json_t *arguments);
+
 #endif

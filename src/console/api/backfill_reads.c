@@ -1,6 +1,6 @@
 /* backfill_reads.c: the routes that read backfills and their progress. */
 #include "console/api/route.h"
-#include "console/common/embed.h"
+#include "core/embed.h"
 
 DS_EMBED(ds_backfills_query, "src/console/api/queries/backfills.sql");
 DS_EMBED(ds_backfill_query, "src/console/api/queries/backfill.sql");

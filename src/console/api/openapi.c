@@ -5,7 +5,7 @@
 
 #include "console/api/schemas.h"
 #include "console/api/values.h"
-#include "console/common/embed.h"
+#include "core/embed.h"
 
 #define JSON "application/json"
 

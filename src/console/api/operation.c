@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "console/api/arguments.h"
 #include "console/api/failure.h"
 #include "console/api/operation.h"
 #include "console/api/path.h"

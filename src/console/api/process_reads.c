@@ -2,7 +2,7 @@
 #include <stdint.h>
 
 #include "console/api/route.h"
-#include "console/common/embed.h"
+#include "core/embed.h"
 
 DS_EMBED(ds_processes_query, "src/console/api/queries/processes.sql");
 DS_EMBED(ds_process_query, "src/console/api/queries/process.sql");

@@ -1,6 +1,8 @@
 /* read.c: runs a route's query.  The server makes the body, and the console passes it on unread. */
 #include <stdlib.h>
+#include <string.h>
 
+#include "console/api/arguments.h"
 #include "console/api/failure.h"
 #include "console/api/read.h"
 #include "console/api/text.h"
@@ -56,6 +58,8 @@ ds_answer_read(const Route *route, const json_t *arguments, Database *database)
 
         given[i] = value != NULL ? ds_value_as_text(value) : NULL;
         values[i] = value != NULL ? given[i] : route->parameters[i].fallback;
+        if (value != NULL && strcmp(route->parameters[i].name, "process") == 0)
+            values[i] = ds_shown_process(arguments);
     }
 
     PGresult *result = ds_query(database, route->query, count, values);

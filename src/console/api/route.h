@@ -68,7 +68,9 @@ typedef struct Route
     const char *schema;       /* the answer's type, as schemas.json writes one: Run, or Page<Run> */
     const char *content_type; /* NULL for JSON */
 
-    /* A read.  $n is the nth parameter, cast to its SQL type by the query.  Its one value is the body; no row is 404.
+    /*
+     * A read.  $n is the nth parameter, cast to its SQL type by the query; a process comes as the views show it.  The
+     * one value is the body, and no row is 404.
      */
     const char *query;
 

@@ -2,7 +2,7 @@
 #include <stdint.h>
 
 #include "console/api/route.h"
-#include "console/common/embed.h"
+#include "core/embed.h"
 
 DS_EMBED(ds_runs_query, "src/console/api/queries/runs.sql");
 DS_EMBED(ds_run_query, "src/console/api/queries/run.sql");

@@ -13,7 +13,7 @@
 #include <string.h>
 
 #include "console/api/schemas.h"
-#include "console/common/embed.h"
+#include "core/embed.h"
 
 #define ITEM "Item"
 

@@ -5,12 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "console/api/arguments.h"
 #include "console/api/failure.h"
 #include "console/api/iso_time.h"
 #include "console/api/statement.h"
 #include "console/api/values.h"
-
-#define DEFAULT_PROJECT "default/"
 
 /* Casts in the session's zone, as "dsched run --at" does.  AT TIME ZONE would take CET for the fixed abbreviation. */
 static const char *const select_times_with_offsets =
@@ -18,14 +17,6 @@ static const char *const select_times_with_offsets =
     "    SELECT set_config('TimeZone', time_zone, true) FROM dsched.processes WHERE process = $1) "
     "SELECT json_agg(given::timestamptz ORDER BY place) "
     "FROM zone, unnest($2::text[]) WITH ORDINALITY AS times (given, place)";
-
-const char *
-ds_shown_process(const json_t *arguments)
-{
-    const char *name = json_string_value(json_object_get(arguments, "process"));
-
-    return strncmp(name, DEFAULT_PROJECT, strlen(DEFAULT_PROJECT)) == 0 ? name + strlen(DEFAULT_PROJECT) : name;
-}
 
 static bool
 is_given(const json_t *arguments, const char *name)

@@ -9,7 +9,4 @@
 extern bool ds_write_statement(const Route *route, const json_t *arguments, Database *database, Text *sql,
                                Reply *refusal);
 
-/* The "process" argument as the views show it. */
-extern const char *ds_shown_process(const json_t *arguments);
-
 #endif

@@ -1,6 +1,6 @@
 /* status_reads.c: the routes that tell how the installation fares. */
 #include "console/api/route.h"
-#include "console/common/embed.h"
+#include "core/embed.h"
 
 DS_EMBED(ds_overview_query, "src/console/api/queries/overview.sql");
 DS_EMBED(ds_health_query, "src/console/api/queries/health.sql");

@@ -1,6 +1,5 @@
 /* support.c: the log, memory and the clock. */
 #include <err.h>
-#include <openssl/asn1.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -9,22 +8,12 @@
 #include <time.h>
 
 #include "console/common/support.h"
+#include "core/utf8.h"
 
-#define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
-#define MAX_CHARACTER_BYTES 4
 #define MAX_LINE_BYTES 2048
 
-/* Returns the length of the character that the text begins with, or 0 if it is not UTF-8. */
-static int
-decode_character(const char *text, unsigned long *code)
-{
-    int length = UTF8_getc((const unsigned char *) text, (int) strnlen(text, MAX_CHARACTER_BYTES), code);
-
-    return length > 0 && *code <= 0x10ffff && (*code < 0xd800 || *code > 0xdfff) ? length : 0;
-}
-
 static bool
-is_control(unsigned long code)
+is_control(uint32_t code)
 {
     return code < ' ' || (code >= 0x7f && code <= 0x9f) || code == 0x2028 || code == 0x2029;
 }
@@ -38,10 +27,10 @@ ds_log(const char *format, ...)
     va_start(arguments, format);
     (void) vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
-    for (char *next = line; *next != '\0';)
+    for (char *next = line, *end = line + strlen(line); next < end;)
     {
-        unsigned long code;
-        int length = decode_character(next, &code);
+        uint32_t code;
+        size_t length = ds_decode_utf8(next, (size_t) (end - next), &code);
 
         if (length == 0)
             *next = '?';
@@ -60,22 +49,16 @@ ds_allocated(void *memory)
     return memory;
 }
 
+static void *
+allocate(size_t size)
+{
+    return ds_allocated(malloc(size));
+}
+
 char *
 ds_valid_utf8(const char *text)
 {
-    char *copy = ds_allocated(malloc(strlen(text) * strlen(REPLACEMENT_CHARACTER) + 1));
-    char *end = copy;
-
-    while (*text != '\0')
-    {
-        unsigned long code;
-        int length = decode_character(text, &code);
-
-        end = length > 0 ? mempcpy(end, text, length) : stpcpy(end, REPLACEMENT_CHARACTER);
-        text += length > 0 ? length : 1;
-    }
-    *end = '\0';
-    return copy;
+    return ds_mend_utf8(text, strlen(text), allocate);
 }
 
 int64_t

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "console/common/embed.h"
+#include "core/embed.h"
 #include "console/http/pages.h"
 
 typedef struct Page

@@ -21,7 +21,7 @@ ds_fail_delivery(const char *format, ...)
     if (vasprintf(&message, format, arguments) < 0)
         abort();
     va_end(arguments);
-    ds_fail("%s", ds_one_line(ds_concealed(ds_mend_utf8(message, strlen(message))), MAX_ERROR_BYTES));
+    ds_fail("%s", ds_one_line(ds_concealed(ds_mended(message, strlen(message))), MAX_ERROR_BYTES));
 }
 
 void

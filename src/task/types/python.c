@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "core/embed.h"
 #include "protocol/task_report.h"
 #include "task/task.h"
 
@@ -17,12 +18,7 @@
 
 Perform ds_perform_python;
 
-extern const char ds_python_main[];
-
-__asm__(".pushsection .rodata\n"
-        "ds_python_main: .incbin \"src/task/types/python_main.py\"\n"
-        ".byte 0\n"
-        ".popsection");
+DS_EMBED(ds_python_main, "src/task/types/python_main.py");
 
 static void
 write_script(const char *script)

@@ -136,7 +136,7 @@ ds_exchange(const WebRequest *request)
     curl_easy_getinfo(transfer, CURLINFO_RESPONSE_CODE, &response.status);
     curl_easy_getinfo(transfer, CURLINFO_REDIRECT_URL, &location);
     response.location = location != NULL ? strdup(location) : NULL;
-    response.text = ds_mend_utf8(body, length);
+    response.text = ds_mended(body, length);
     free(body);
     curl_slist_free_all(headers);
     curl_easy_cleanup(transfer);

@@ -5,9 +5,8 @@
 #include <string.h>
 
 #include "core/masker.h"
+#include "core/utf8.h"
 #include "task/web/text.h"
-
-#define REPLACEMENT_CHARACTER "\xEF\xBF\xBD"
 
 static const char **secrets;
 static int secret_count;
@@ -22,45 +21,10 @@ allocate(size_t size)
     return memory;
 }
 
-static size_t
-length_by_lead(unsigned char lead)
-{
-    return 1 + (size_t) (lead >= 0xC0) + (size_t) (lead >= 0xE0) + (size_t) (lead >= 0xF0);
-}
-
-/* The length of the character here, or 0 if RFC 3629 has none like it. */
-static size_t
-valid_length(const unsigned char *at, size_t available)
-{
-    static const uint32_t least[] = {0, 1, 0x80, 0x800, 0x10000};
-    size_t length = length_by_lead(at[0]);
-    uint32_t point = length == 1 ? at[0] : at[0] & (0xFFU >> length);
-
-    if (length > available || (at[0] & 0xC0) == 0x80 || at[0] > 0xF4)
-        return 0;
-    for (size_t i = 1; i < length; i++)
-    {
-        if ((at[i] & 0xC0) != 0x80)
-            return 0;
-        point = point << 6 | (at[i] & 0x3FU);
-    }
-    return point < least[length] || point > 0x10FFFF || (point >= 0xD800 && point <= 0xDFFF) ? 0 : length;
-}
-
 char *
-ds_mend_utf8(const char *bytes, size_t length)
+ds_mended(const char *bytes, size_t length)
 {
-    char *mended = allocate(length * strlen(REPLACEMENT_CHARACTER) + 1);
-    char *end = mended;
-
-    for (size_t at = 0; at < length;)
-    {
-        size_t valid = valid_length((const unsigned char *) bytes + at, length - at);
-
-        end = valid > 0 ? mempcpy(end, bytes + at, valid) : stpcpy(end, REPLACEMENT_CHARACTER);
-        at += valid > 0 ? valid : 1;
-    }
-    return mended;
+    return ds_mend_utf8(bytes, length, allocate);
 }
 
 static size_t
@@ -85,11 +49,11 @@ ds_fit_text(const char *text, TextFit fit)
     char *cut = fitted; /* the last place that leaves room for the ellipsis */
     size_t used = 0;
 
-    for (const char *at = text; *at != '\0'; at += length_by_lead((unsigned char) *at))
+    for (const char *at = text; *at != '\0'; at += ds_utf8_length(*at))
     {
         const char *escape = fit.escape != NULL ? fit.escape(at) : NULL;
         const char *piece = escape != NULL ? escape : at;
-        size_t length = escape != NULL ? strlen(escape) : length_by_lead((unsigned char) *at);
+        size_t length = escape != NULL ? strlen(escape) : ds_utf8_length(*at);
 
         used += fit.counts_as_json ? json_length(piece, length) : length;
         if (used > fit.max_bytes)

@@ -6,7 +6,7 @@
 #include <stddef.h>
 
 /* Puts U+FFFD for each NUL, and for each byte that is no part of a valid character. */
-extern char *ds_mend_utf8(const char *bytes, size_t length);
+extern char *ds_mended(const char *bytes, size_t length);
 
 typedef struct TextFit
 {

@@ -1,7 +1,7 @@
 -- $1 backfill_id, $2 process, $3 from.
 WITH shown AS MATERIALIZED (
     SELECT process, processes
-    FROM (SELECT coalesce(regexp_replace($2::text, '^default/(?!.*/)', ''), process) AS process, processes
+    FROM (SELECT coalesce($2::text, process) AS process, processes
           FROM dsched.backfills
           WHERE backfill_id = $1::bigint) AS b
     WHERE process = ANY (processes)),

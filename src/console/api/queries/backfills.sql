@@ -2,7 +2,7 @@
 WITH found AS MATERIALIZED (
     SELECT backfill_id, process
     FROM dsched.backfills
-    WHERE ($1::text IS NULL OR process = regexp_replace($1, '^default/(?!.*/)', ''))
+    WHERE ($1::text IS NULL OR process = $1::text)
         AND ($2::bigint IS NULL OR backfill_id < $2::bigint)
     ORDER BY backfill_id DESC
     LIMIT $3::int + 1),
@@ -24,4 +24,4 @@ items AS (
 SELECT json_build_object(
     'items', (SELECT coalesce(json_agg(items ORDER BY backfill_id DESC), '[]') FROM items),
     'next', (SELECT min(backfill_id)::text FROM page WHERE (SELECT count(*) FROM found) > $3::int))
-WHERE $1::text IS NULL OR EXISTS (SELECT FROM dsched.processes WHERE process = regexp_replace($1, '^default/(?!.*/)', ''))
+WHERE $1::text IS NULL OR EXISTS (SELECT FROM dsched.processes WHERE process = $1::text)

@@ -2,11 +2,11 @@
 WITH links AS (
     SELECT true AS is_upstream, upstream AS process, task, kind
     FROM dsched.process_links
-    WHERE process = regexp_replace($1, '^default/(?!.*/)', '')
+    WHERE process = $1::text
     UNION ALL
     SELECT false, process, task, kind
     FROM dsched.process_links
-    WHERE upstream = regexp_replace($1, '^default/(?!.*/)', '')),
+    WHERE upstream = $1::text),
 -- Each other process is looked at once.  A join back to the links could be planned as a loop over both.
 neighbours AS MATERIALIZED (
     SELECT is_upstream, process, array_agg(task) AS tasks, array_agg(kind) AS kinds,
@@ -23,7 +23,7 @@ sides AS (
 task_params AS (
     SELECT DISTINCT ON (key) key, value
     FROM dsched.tasks, jsonb_each(definition -> 'params')
-    WHERE process = regexp_replace($1, '^default/(?!.*/)', '')
+    WHERE process = $1::text
     ORDER BY key, value = '""', task)
 SELECT json_build_object(
     'process', process, 'project', project, 'version', version, 'enabled', enabled, 'owner', owner,
@@ -44,4 +44,4 @@ SELECT json_build_object(
     'upstream', coalesce((SELECT links FROM sides WHERE is_upstream), '[]'),
     'downstream', coalesce((SELECT links FROM sides WHERE NOT is_upstream), '[]'))
 FROM dsched.processes AS p
-WHERE process = regexp_replace($1, '^default/(?!.*/)', '')
+WHERE process = $1::text

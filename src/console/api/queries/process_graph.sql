@@ -8,4 +8,4 @@ SELECT json_build_object(
                         AND (until_version IS NULL OR until_version > v.version)) AS t))
 FROM (SELECT process, coalesce($2::int, version) AS version
       FROM dsched.processes
-      WHERE process = regexp_replace($1, '^default/(?!.*/)', '') AND ($2::int IS NULL OR $2::int <= version)) AS v
+      WHERE process = $1::text AND ($2::int IS NULL OR $2::int <= version)) AS v

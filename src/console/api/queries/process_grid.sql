@@ -14,4 +14,4 @@ FROM dsched.processes AS p,
                                                'duration_seconds', extract(epoch FROM duration)) END,
                          'cells', coalesce(tasks, '{}')) ORDER BY schedule_time) AS columns
               FROM dsched.grid(p.process, $2::timestamptz, $3::int, $4::boolean) AS c) AS g
-WHERE p.process = regexp_replace($1, '^default/(?!.*/)', '')
+WHERE p.process = $1::text

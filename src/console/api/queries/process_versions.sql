@@ -7,4 +7,4 @@ SELECT json_build_object(
     'next', CASE WHEN page.oldest > 1 THEN page.oldest::text END)
 FROM (SELECT process, newest, newest - $3::int + 1 AS oldest
       FROM dsched.processes, least(version, greatest(coalesce($2::int, version + 1), 1) - 1) AS newest
-      WHERE process = regexp_replace($1, '^default/(?!.*/)', '')) AS page
+      WHERE process = $1::text) AS page

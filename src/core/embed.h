@@ -1,6 +1,6 @@
 /* embed.h: builds a file into the program. */
-#ifndef DS_CONSOLE_EMBED_H
-#define DS_CONSOLE_EMBED_H
+#ifndef DS_EMBED_H
+#define DS_EMBED_H
 
 /* Declares "name" as the file's text, with a NUL after it.  The path is from the top of the source tree. */
 #define DS_EMBED(name, path)                                                                                           \
