@@ -8,6 +8,7 @@ import pytest
 
 from gates import Gate, SqlGate, lines_of, task_error
 from harness import is_alive, shell, sql, task, wait_until
+from harness.calls import call
 
 NOTHING = sql("SELECT 1")
 
@@ -52,6 +53,27 @@ def test_each_task_of_a_random_dag_sees_its_parents_committed(db, seed):
     ]
     assert db.state(db.run("p", *tasks)) == "SUCCESS"
     assert db.column("SELECT parents_seen FROM done ORDER BY task") == [len(before) for before in parents]
+
+
+def test_history_dates_nothing_before_its_cause(db):
+    """The masters are kept busy, so that causes commit in the middle of their passes."""
+    db.define("child", task("a", NOTHING))
+    db.define("up", task("call", call("sub_process", "child")))
+    db.define("down", task("wait", call("depends_on", "up")))
+    db.execute("CREATE TABLE asked (run_id bigint, at timestamptz)")
+    start = "INSERT INTO asked SELECT dsched.start_process(%s, current_date - %s::int), clock_timestamp()"
+    for days in range(150):
+        db.execute(start, "down", days)
+        db.execute(start, "up", days)
+    wait_until(lambda: db.value("SELECT count(*) FROM dsched.runs WHERE state = 'SUCCESS'") == 450, "every run")
+    early = db.row("""SELECT (SELECT count(*) FROM dsched.runs JOIN asked USING (run_id) WHERE start_time < at),
+                             count(*) FILTER (WHERE process = 'up' AND t.end_time < child),
+                             count(*) FILTER (WHERE process = 'down' AND t.end_time < up)
+                      FROM dsched.task_runs AS t
+                      JOIN (SELECT schedule_time, max(end_time) FILTER (WHERE process = 'child') AS child,
+                                   max(end_time) FILTER (WHERE process = 'up') AS up
+                            FROM dsched.runs GROUP BY 1) AS ends USING (schedule_time)""")
+    assert early == (0, 0, 0)
 
 
 def test_a_failure_blocks_its_descendants_while_other_branches_finish(db, scratch):

@@ -65,6 +65,7 @@ check_dependency(LiveTask *task, UpstreamCache **upstreams)
                            .upstreams = *upstreams};
     Judgement judgement = ds_judge_dependency(ds_task_plan(task)->action, &dependent);
 
+    ds_advance_pass_time();
     if (judgement.verdict == VERDICT_WAITING)
         keep_waiting(task, &judgement);
     else

@@ -104,6 +104,7 @@ static Statement select_same_readers = {
 static void
 end_attempt(LiveTask *task, Outcome outcome, const char *error, Jsonb *outputs)
 {
+    ds_advance_pass_time();
     ds_end_attempt(task, outcome, ds_pass.now, (AttemptResult){DS_NULL, DS_NULL, error, .outputs = outputs});
 }
 

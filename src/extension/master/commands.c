@@ -82,6 +82,7 @@ static Statement reject_strays = {
 static void
 carry_out_all(Rows commands)
 {
+    ds_advance_pass_time();
     ds_foreach_row (row, commands)
     {
         LiveRun *run = ds_find_run_in_memory(ds_column_int(row, 1));

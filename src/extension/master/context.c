@@ -1,6 +1,8 @@
 /* context.c: the master's shared variables. */
 #include "postgres.h"
 
+#include "utils/timestamp.h"
+
 #include "extension/master/context.h"
 #include "extension/storage/sql.h"
 
@@ -8,6 +10,14 @@ MasterInfo ds_self;
 Pass ds_pass;
 MemoryContext ds_master_context;
 MemoryContext ds_pass_context;
+
+void
+ds_advance_pass_time(void)
+{
+    TimestampTz now = GetCurrentTimestamp();
+
+    ds_pass.now = Max(ds_pass.now, now);
+}
 
 List *
 ds_append_id(List *ids, int64 id)

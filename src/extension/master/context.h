@@ -30,6 +30,7 @@
 /* One transaction's work.  Its lists live in ds_pass_context. */
 typedef struct Pass
 {
+    TimestampTz began; /* timers go by this, since work that ended later may not be known to have */
     TimestampTz now;
     int64 tasks_loaded;
     size_t file_bytes;
@@ -50,6 +51,9 @@ extern MasterInfo ds_self;
 extern Pass ds_pass;
 extern MemoryContext ds_master_context;
 extern MemoryContext ds_pass_context;
+
+/* For after reading what others have committed, perhaps since the pass began: no effect is dated before its cause. */
+extern void ds_advance_pass_time(void);
 
 extern List *ds_append_id(List *ids, int64 id);
 extern NullableDatum ds_id_array(const List *ids);

@@ -50,7 +50,7 @@ step_all_runs(Agenda *agenda)
     ds_read_news(ds_collect_news());
     if (agenda->take_commands)
         agenda->take_commands = ds_take_commands(agenda->excluded_run_ids);
-    for (int i = 0; i < PASS_BUDGET && (task = ds_nearest_timer()) != NULL && task->deadline <= ds_pass.now; i++)
+    for (int i = 0; i < PASS_BUDGET && (task = ds_nearest_timer()) != NULL && task->deadline <= ds_pass.began; i++)
         fire_timer(task);
     ds_work_off_a_backlog();
     ds_check_waits();
@@ -89,7 +89,7 @@ step_one_run(int64 run_id)
     ds_take_commands_for(run_id);
 
     run = ds_find_run_in_memory(run_id);
-    if (run != NULL && ds_is_due(ds_run_alarm(run), ds_pass.now))
+    if (run != NULL && ds_is_due(ds_run_alarm(run), ds_pass.began))
         fire_timer(&run->clock);
 
     /* So that this pass either gets past the step that failed, or fails in it too. */
@@ -99,7 +99,7 @@ step_one_run(int64 run_id)
     {
         LiveTask *task = &run->tasks[i];
 
-        if (ds_is_due(task->deadline, ds_pass.now))
+        if (ds_is_due(task->deadline, ds_pass.began))
             fire_timer(task);
         if (ds_wait_is_unchecked(task))
             ds_check_wait(task);
@@ -175,7 +175,9 @@ undo(void)
 ErrorData *
 ds_make_pass(Agenda *agenda)
 {
-    ds_pass = (Pass){.now = GetCurrentTimestamp()};
+    TimestampTz now = GetCurrentTimestamp();
+
+    ds_pass = (Pass){.began = now, .now = now};
 
     ErrorData *error = ds_try_transaction(decide, agenda);
 
