@@ -19,7 +19,7 @@
 
 PG_MODULE_MAGIC;
 
-PGDLLEXPORT void _PG_init(void);
+PGDLLEXPORT void _PG_init(void); /* NOLINT(clang-diagnostic-reserved-identifier): the server chose the name */
 
 typedef struct SharedArea
 {
