@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from psycopg import errors
 
-from gates import SqlGate, task_error
+from gates import SqlGate, pause_masters, task_error
 from harness import sql, task, wait_until
 from harness.calls import call
 
@@ -186,7 +186,7 @@ def test_a_skipped_fire_time_fails_its_waiter_until_it_has_a_run(cluster):
     now = datetime.now(UTC)
     hasty, patient = start_waiting(db, "down", now), start_waiting(db, "patient", now)
 
-    cluster.reload({"dsched.paused": "on"})
+    pause_masters(cluster)
     fire_time = db.value("SELECT date_trunc('second', now()) + '2 s'")
     only_once = {"start_at": fire_time, "end_at": fire_time + timedelta(seconds=0.5)}
     db.call("schedule_process", "up", "* * * * * ?", **only_once, catch_up="none")

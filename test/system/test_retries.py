@@ -68,11 +68,11 @@ def test_a_retry_keeps_its_time_across_a_restart(cluster):
 
 def test_a_timeout_ends_a_script_and_retries_apply(db, scratch):
     gate = Gate(scratch)
-    run_id = db.run("p", task("a", shell(gate.script), timeout="500 ms", retries=1, retry_interval="0 s"))
+    run_id = db.run("p", task("a", shell(gate.script), timeout="2 s", retries=1, retry_interval="0 s"))
     assert db.attempts(run_id) == [("a", 1, "FAILURE"), ("a", 2, "FAILURE")]
     assert "time" in task_error(db, run_id, "a")
     assert [is_alive(pid) for pid in gate.pids()] == [False, False]
-    assert db.value("SELECT min(duration) FROM dsched.task_runs") >= timedelta(milliseconds=500)
+    assert db.value("SELECT min(duration) FROM dsched.task_runs") >= timedelta(seconds=2)
 
 
 def test_a_timeout_rolls_a_query_back_and_retries_apply(db):

@@ -35,7 +35,7 @@ BYSTANDERS = "for _ in {1..100}; do setsid sleep 600 & done"
 
 
 def start_family(master, before=""):
-    token = master.submit(before + FAMILY + "sleep 600")
+    token = master.submit(before + FAMILY + "wait")
     pids = [int(line) for line in master.lines(token, 4)]
     assert all(map(is_alive, pids))
     return token, pids
