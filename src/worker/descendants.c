@@ -36,6 +36,12 @@ typedef struct ProcTable
     size_t count;
 } ProcTable;
 
+typedef struct Target
+{
+    pid_t id;  /* a pid, or a group's if negative */
+    int depth; /* below the caller; for a group, that of its topmost member */
+} Target;
+
 void
 ds_become_subreaper(void)
 {
@@ -43,11 +49,17 @@ ds_become_subreaper(void)
         ds_die("could not become a subreaper: %m");
 }
 
-/* Each of ProcEntry and a bare pid_t starts with the pid. */
+/* Each of ProcEntry, Target and a bare pid_t starts with the pid. */
 static int
 compare_pids(const void *a, const void *b)
 {
     return *(const pid_t *) a - *(const pid_t *) b;
+}
+
+static int
+compare_depths(const void *a, const void *b)
+{
+    return ((const Target *) a)->depth - ((const Target *) b)->depth;
 }
 
 static bool
@@ -114,12 +126,12 @@ read_table(void)
     return table;
 }
 
-/* The child of root that the entry is or descends from; 0 if there is none. */
+/* The child of root that the entry is or descends from, and by how many steps; 0 if there is none. */
 static pid_t
-branch_of(const ProcTable *table, const ProcEntry *entry, pid_t root)
+branch_of(const ProcTable *table, const ProcEntry *entry, pid_t root, int *depth)
 {
     /* Bounded, because a pid reused during the listing could make a cycle. */
-    for (size_t depth = 0; entry != NULL && depth < table->count; depth++)
+    for (*depth = 0; entry != NULL && (size_t) *depth < table->count; ++*depth)
     {
         if (entry->parent == root)
             return entry->pid;
@@ -128,42 +140,57 @@ branch_of(const ProcTable *table, const ProcEntry *entry, pid_t root)
     return 0;
 }
 
+/* Leaves each target once, ancestors first, and returns how many those are.  Pids wrap, so they do not tell age. */
+static size_t
+order_targets(Target *targets, size_t count)
+{
+    size_t kept = 0;
+
+    qsort(targets, count, sizeof(Target), compare_pids);
+    for (size_t i = 0; i < count; i++)
+        if (kept == 0 || targets[i].id != targets[kept - 1].id)
+            targets[kept++] = targets[i];
+        else if (targets[i].depth < targets[kept - 1].depth)
+            targets[kept - 1] = targets[i];
+    qsort(targets, kept, sizeof(Target), compare_depths);
+    return kept;
+}
+
 /*
- * Signals each pid, or each group if negative, once.  All are stopped first, or a script that saw its child die would
- * go on to its next line, and a pipeline to the end of its input, before their own turn came.  Groups stop oldest first
- * and go on youngest first, since a shell with job control takes a stopped child for a finished one.
+ * All are stopped first, or a script that saw its child die would go on to its next line, and a pipeline to the end of
+ * its input, before their own turn came.  Parents stop first, since a shell with job control takes a stopped child for
+ * a finished one.  They go on last, since the kernel hangs up a stopped group that loses its parent.
  */
 static void
-signal_together(pid_t *targets, size_t count, int signal_number)
+signal_together(const Target *targets, size_t count, int signal_number)
 {
-    qsort(targets, count, sizeof(pid_t), compare_pids);
-    for (size_t i = count; i > 0; i--)
-        kill(targets[i - 1], SIGSTOP);
-    for (size_t i = 0; i < count; i++)
-        if (i == 0 || targets[i] != targets[i - 1])
-        {
-            kill(targets[i], signal_number);
-            kill(targets[i], SIGCONT);
-        }
+    for (size_t i = 0; i < count && signal_number != SIGCONT; i++)
+        kill(targets[i].id, SIGSTOP);
+    for (size_t i = count; i-- > 0;)
+    {
+        kill(targets[i].id, signal_number);
+        kill(targets[i].id, SIGCONT);
+    }
 }
 
 size_t
 ds_signal_descendants(int signal_number, bool (*is_spared)(pid_t child))
 {
     ProcTable table = read_table();
-    pid_t *targets = ds_reallocate(NULL, table.count * sizeof(pid_t));
+    Target *targets = ds_reallocate(NULL, table.count * sizeof(Target));
     pid_t self = getpid();
     pid_t own_group = getpgrp();
     size_t count = 0;
 
     for (const ProcEntry *entry = table.entries; entry < table.entries + table.count; entry++)
     {
-        pid_t branch = branch_of(&table, entry, self);
+        Target target = {.id = entry->group > 1 && entry->group != own_group ? -entry->group : entry->pid};
+        pid_t branch = branch_of(&table, entry, self, &target.depth);
 
         if (branch != 0 && (is_spared == NULL || !is_spared(branch)))
-            targets[count++] = entry->group > 1 && entry->group != own_group ? -entry->group : entry->pid;
+            targets[count++] = target;
     }
-    signal_together(targets, count, signal_number);
+    signal_together(targets, order_targets(targets, count), signal_number);
     free(targets);
     free(table.entries);
     return count;

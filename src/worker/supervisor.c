@@ -33,6 +33,9 @@
 #define LINGER_MS 100 /* from the child's exit to TERM, so that a "> >(tee file)" can finish writing */
 #define KILL_REPEAT_MS 50
 
+/* TERM comes between a STOP and a CONT, and su and sudo stop themselves a little after their child has stopped. */
+#define CONTINUE_REPEAT_MS 250
+
 typedef struct Supervisor
 {
     Channel worker;
@@ -52,6 +55,7 @@ typedef struct Supervisor
     Report report;
     LogStream log;
     int64_t term_due_ms;
+    int64_t continue_due_ms;
     int64_t kill_due_ms;
 } Supervisor;
 
@@ -155,7 +159,7 @@ start_attempt(Supervisor *self, const Message *run)
     self->result.start_time = start_time;
     self->child = child.pid;
     self->report = (Report){.pipe = child.report};
-    self->term_due_ms = self->kill_due_ms = DS_NEVER;
+    self->term_due_ms = self->continue_due_ms = self->kill_due_ms = DS_NEVER;
     self->masker = create_masker(run->secrets);
     ds_outputs_open(&self->outputs, self->masker);
     ds_log_stream_open(&self->log, &self->worker, run, child.output,
@@ -363,10 +367,11 @@ handle_deadlines(Supervisor *self)
 
     if (now_ms >= self->log.batch_due_ms)
         ds_log_stream_send(&self->log);
-    if (now_ms >= self->term_due_ms)
+    if (now_ms >= MIN(self->term_due_ms, self->continue_due_ms))
     {
-        ds_signal_descendants(SIGTERM, NULL);
+        ds_signal_descendants(now_ms >= self->term_due_ms ? SIGTERM : SIGCONT, NULL);
         self->term_due_ms = DS_NEVER;
+        self->continue_due_ms = now_ms + CONTINUE_REPEAT_MS;
     }
     if (now_ms >= self->kill_due_ms)
     {
@@ -374,7 +379,8 @@ handle_deadlines(Supervisor *self)
         self->kill_due_ms = now_ms + KILL_REPEAT_MS;
     }
 
-    int64_t next_ms = MIN(self->log.batch_due_ms, MIN(self->term_due_ms, self->kill_due_ms));
+    int64_t next_ms =
+        MIN(MIN(self->log.batch_due_ms, self->term_due_ms), MIN(self->continue_due_ms, self->kill_due_ms));
 
     return next_ms == DS_NEVER ? -1 : (int) (next_ms - now_ms);
 }

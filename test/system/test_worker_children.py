@@ -135,8 +135,9 @@ class TestEnding(WorkerFixtures):
         assert (result.outcome, result.exit_code, len(result.log.split())) == (EXITED, 0, 4)
         assert not any(is_alive(int(pid)) for pid in result.log.split())
 
-    def test_cancel_lets_the_script_clean_up(self, master):
-        token, pids = start_family(master, "trap 'echo tidy; exit 3' TERM")
+    @pytest.mark.parametrize("first", [":", "kill -STOP $$"], ids=["plain", "stopping-itself-like-su"])
+    def test_cancel_lets_the_script_clean_up(self, master, first):
+        token, pids = start_family(master, f"trap '{first}; echo tidy; exit 3' TERM")
         master.send(CANCEL, token=token)
         result = master.result(token)
         assert (result.outcome, result.exit_code) == (CANCELED, 3)
