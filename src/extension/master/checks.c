@@ -39,6 +39,7 @@ check_permit(LiveTask *task)
 {
     const char *refusal = ds_ask_permit(task);
 
+    ds_advance_pass_time();
     if (refusal != NULL)
         ds_end_attempt(task, OUTCOME_FAILED, ds_pass.now, (AttemptResult){DS_NULL, DS_NULL, refusal});
     else if (task->facts.permit == PERMIT_HELD)

@@ -28,13 +28,13 @@ fire_timer(LiveTask *task)
         /* This timer is moved only when the run is stored, so it may be out of date. */
         ds_set_timer(task, NO_TIME);
         ds_warn_of_run(task->run);
-        if (ds_is_due(ds_run_deadline(&task->run->core), ds_pass.now))
+        if (ds_is_due(ds_run_deadline(&task->run->core), ds_pass.began))
             ds_run_deadline_passed(&task->run->core, ds_pass.now);
         task->run->is_changed = true;
         return;
     }
     ds_warn_of_task(task);
-    if (ds_is_due(ds_attempt_deadline(&task->run->core, ds_task_index(task)), ds_pass.now))
+    if (ds_is_due(ds_attempt_deadline(&task->run->core, ds_task_index(task)), ds_pass.began))
         ds_attempt_deadline_passed(&task->run->core, ds_task_index(task), ds_pass.now);
     else
         ds_set_timer(task, ds_task_alarm(task));

@@ -318,6 +318,7 @@ read_run(LiveRun *run, Row row)
 static void
 finish_load(LiveRun *run, Row row)
 {
+    ds_advance_pass_time();
     while (run->load.stage != LOAD_READ)
         ds_continue_load(run, ds_pass.now);
     ds_clear_chore(run);
