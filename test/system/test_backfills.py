@@ -49,6 +49,14 @@ def test_parallelism_bounds_the_started_runs(db, scratch):
     assert db.value(most_at_once) == 3
 
 
+def test_a_cursor_still_counts_a_backfill_whose_process_has_been_dropped(db, days):
+    assert wait(db, backfill(db, 3)) == "SUCCESS"
+    db.execute("BEGIN; DECLARE earlier CURSOR FOR SELECT total, succeeded FROM dsched.backfills")
+    db.connect().call("drop_process", "p")
+    assert db.rows("FETCH ALL FROM earlier") == [(3, 3)]
+    db.execute("COMMIT")
+
+
 def test_a_pause_lets_started_runs_finish_and_starts_no_more(db, scratch):
     gate = Gate(scratch)
     db.define("p", task("t", shell(gate.script)))

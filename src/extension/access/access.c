@@ -53,6 +53,12 @@ static Statement select_run = {
     .types = {INT8OID},
 };
 
+static Statement select_backfill = {
+    .sql = "SELECT " PROCESS_COLUMNS " FROM " PROCESS_TABLES
+           " JOIN dsched.t_ds_backfill AS b ON b.process_definition_code = p.code WHERE b.id = $1",
+    .types = {INT8OID},
+};
+
 static Statement lock_process[] = {
     [PROCESS_LOCK_TO_START] = {.sql = LOCK_PROCESS "FOR KEY SHARE", .types = {INT8OID}},
     [PROCESS_LOCK_TO_DEFINE] = {.sql = LOCK_PROCESS "FOR NO KEY UPDATE", .types = {INT8OID}},
@@ -207,6 +213,14 @@ AccessLevel
 ds_look_up_process_by_code(Oid role, int64 code, ProcessRef *process)
 {
     return read_if_readable(role, ds_query(&select_process_by_code, ds_int8(code)), process);
+}
+
+bool
+ds_may_read_backfill(Oid role, int64 backfill_id)
+{
+    ProcessRef process;
+
+    return read_if_readable(role, ds_read(&select_backfill, ds_int8(backfill_id)), &process) != ACCESS_NONE;
 }
 
 int64 *

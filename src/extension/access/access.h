@@ -61,6 +61,9 @@ extern RunRef ds_find_run(Oid caller, int64 run_id, AccessLevel needed);
 extern AccessLevel ds_look_up_process(Oid role, const char *name, ProcessRef *process);
 extern AccessLevel ds_look_up_process_by_code(Oid role, int64 code, ProcessRef *process);
 
+/* Under the active snapshot, so that it agrees with the view that asks. */
+extern bool ds_may_read_backfill(Oid role, int64 backfill_id);
+
 extern int64 *ds_readable_process_codes(Oid role, int *count);
 
 /* Raises insufficient_privilege if a level that was looked up falls short. */

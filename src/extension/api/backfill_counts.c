@@ -9,8 +9,6 @@
 #include "extension/naming/arguments.h"
 #include "extension/storage/sql.h"
 
-static Statement select_process = {"SELECT process_definition_code FROM dsched.t_ds_backfill WHERE id = $1", {INT8OID}};
-
 static Statement select_counts = {
     "SELECT total, succeeded, failed, stopped, running, pending, end_time FROM dsched._backfill_counts WHERE id = $1",
     {INT8OID}};
@@ -30,16 +28,6 @@ static Statement select_days = {
     {INT8OID, INT8OID}};
 /* clang-format on */
 
-static bool
-may_read_backfill(Oid caller, int64 backfill_id)
-{
-    Rows found = ds_read(&select_process, ds_int8(backfill_id));
-    ProcessRef process;
-
-    return found.count > 0 &&
-           ds_look_up_process_by_code(caller, ds_column_int(ds_first_row(found), 0), &process) != ACCESS_NONE;
-}
-
 PG_FUNCTION_INFO_V1(ds_sql_count_backfill);
 
 /* Under the reader's own settings, one large backfill would make every other be counted by a scan of all history. */
@@ -56,7 +44,7 @@ ds_sql_count_backfill(PG_FUNCTION_ARGS)
 
     StorageSession session = ds_storage_open();
 
-    if (may_read_backfill(session.caller, backfill_id))
+    if (ds_may_read_backfill(session.caller, backfill_id))
     {
         Rows counts = ds_read(&select_counts, ds_int8(backfill_id));
 
