@@ -119,6 +119,20 @@ def test_a_failed_run_goes_on_from_a_forced_success(db, upset):
     assert db.attempts(run_id) == [("a", 1, "SUCCESS"), ("b", 1, "FORCED_SUCCESS"), ("c", 1, "SUCCESS")]
 
 
+def test_a_failure_that_a_rerun_has_not_reached_again_cannot_be_forced(db):
+    db.execute("CREATE TABLE present ()")
+    run_id = db.run("p", task("a", sql("TABLE present")), *chain(BROKEN)[1:])
+    db.execute("DROP TABLE present")
+    db.call("rerun", run_id)
+    assert db.wait(run_id) == "FAILURE"
+    with refused("has not reached"):
+        db.call("force_success", run_id, "b")
+    for name, state in ("a", "FAILURE"), ("b", "SUCCESS"):
+        db.call("force_success", run_id, name)
+        assert db.wait(run_id) == state
+    assert db.rows("TABLE dsched.t_ds_error_command") == []
+
+
 @pytest.mark.parametrize(
     ("halt", "state", "go_on"), [("stop_run", "STOPPED", "retry_run"), ("pause_run", "PAUSED", "resume_run")]
 )
