@@ -193,9 +193,12 @@ adopt_orphans(void)
 }
 
 static void
-make_pass(List *adopted)
+make_pass(List *adopted, TimestampTz now)
 {
-    Agenda agenda = {.load_run_ids = adopted, .take_commands = has_commands, .excluded_run_ids = ds_suspect_ids()};
+    Agenda agenda = {.heard_until = now,
+                     .load_run_ids = adopted,
+                     .take_commands = has_commands,
+                     .excluded_run_ids = ds_suspect_ids()};
     ErrorData *error = ds_make_pass(&agenda);
 
     if (error == NULL)
@@ -252,16 +255,14 @@ work(TimestampTz now)
     List *adopted = has_orphans ? adopt_orphans() : NIL;
 
     if (has_commands || ds_is_due(ds_next_pass_time(), now))
-        make_pass(adopted);
+        make_pass(adopted, now);
     ds_try_next_suspect(now);
     ds_load_a_little();
 }
 
 static TimestampTz
-tend_hosts(void)
+tend_hosts(TimestampTz now)
 {
-    TimestampTz now = GetCurrentTimestamp();
-
     return ds_earlier(ds_tend_workers(now), ds_poll_executors(now));
 }
 
@@ -313,12 +314,16 @@ ds_master_run(void)
         pgstat_report_activity(STATE_RUNNING, activity());
         read_signals();
         read_notices();
-        (void) tend_hosts();
-        work(GetCurrentTimestamp());
+
+        /* Taken before the hosts are heard, so that no timeout overtakes a result that came in time. */
+        TimestampTz now = GetCurrentTimestamp();
+
+        (void) tend_hosts(now);
+        work(now);
 
         ds_revoke_outranked();
 
-        TimestampTz host_time = tend_hosts();
+        TimestampTz host_time = tend_hosts(GetCurrentTimestamp());
 
         pgstat_report_activity(STATE_IDLE, activity());
         pgstat_report_stat(false); /* autovacuum goes by these counts */
