@@ -39,7 +39,7 @@ typedef struct ProcTable
 typedef struct Target
 {
     pid_t id;  /* a pid, or a group's if negative */
-    int depth; /* below the caller; for a group, that of its topmost member */
+    int depth; /* below the root; for a group, that of its topmost member */
 } Target;
 
 void
@@ -196,31 +196,40 @@ ds_signal_descendants(int signal_number, bool (*is_spared)(pid_t child))
     return count;
 }
 
-static bool
-stems_from_session(const ProcTable *table, const ProcEntry *entry, pid_t session)
+/* How many steps the entry is below its topmost ancestor in the session, itself included; -1 if there is none. */
+static int
+depth_in_session(const ProcTable *table, const ProcEntry *entry, pid_t session)
 {
-    for (size_t depth = 0; entry != NULL && depth < table->count; depth++)
+    int found = -1;
+
+    for (int depth = 0; entry != NULL && (size_t) depth < table->count; depth++)
     {
         if (entry->session == session)
-            return true;
+            found = depth;
         entry = bsearch(&entry->parent, table->entries, table->count, sizeof(ProcEntry), compare_pids);
     }
-    return false;
+    return found;
 }
 
 size_t
 ds_kill_session(pid_t session)
 {
     ProcTable table = read_table();
+    Target *targets = ds_reallocate(NULL, table.count * sizeof(Target));
     size_t count = 0;
+    size_t living = 0;
 
-    /* Stopped first, for the reason given at signal_together. */
     for (const ProcEntry *entry = table.entries; entry < table.entries + table.count; entry++)
-        if (stems_from_session(&table, entry, session))
-            kill(entry->pid, SIGSTOP);
-    for (const ProcEntry *entry = table.entries; entry < table.entries + table.count; entry++)
-        if (stems_from_session(&table, entry, session) && kill(entry->pid, SIGKILL) == 0 && !entry->is_zombie)
-            count++;
+    {
+        Target target = {.id = entry->pid, .depth = depth_in_session(&table, entry, session)};
+
+        if (target.depth < 0 || kill(target.id, 0) != 0)
+            continue;
+        targets[count++] = target;
+        living += !entry->is_zombie;
+    }
+    signal_together(targets, order_targets(targets, count), SIGKILL);
+    free(targets);
     free(table.entries);
-    return count;
+    return living;
 }
