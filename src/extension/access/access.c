@@ -13,7 +13,7 @@
 
 #define GRANTS "ARRAY(SELECT g FROM dsched.t_ds_relation_project_user AS g WHERE g.project_code = j.code)"
 #define PROCESS_COLUMNS                                                                                                \
-    "p.code, p.project_code, p.version, j.name, p.name, p.owner, p.owner_name, p.release_state, v.time_zone, "         \
+    "p.code, p.project_code, p.version, j.name, p.display_name, p.owner, p.owner_name, p.release_state, v.time_zone, " \
     "v.process_instance_priority, v.execution_type, " GRANTS
 #define PROCESS_COLUMN_COUNT 12
 #define PROCESS_TABLES                                                                                                 \
@@ -54,6 +54,12 @@ static Statement select_run = {
 };
 
 static Statement select_backfill = {
+    .sql = "SELECT " PROCESS_COLUMNS ", b.state, b.status IN ('stopping', 'stopped') FROM " PROCESS_TABLES
+           " JOIN dsched._backfill_state AS b ON b.process_definition_code = p.code WHERE b.id = $1",
+    .types = {INT8OID},
+};
+
+static Statement select_backfill_process = {
     .sql = "SELECT " PROCESS_COLUMNS " FROM " PROCESS_TABLES
            " JOIN dsched.t_ds_backfill AS b ON b.process_definition_code = p.code WHERE b.id = $1",
     .types = {INT8OID},
@@ -171,14 +177,12 @@ ds_sql_project_level(PG_FUNCTION_ARGS)
 static AccessLevel
 read_process(Oid caller, Row row, ProcessRef *process)
 {
-    ProcessName name = {.project = ds_column_text(row, 3), .name = ds_column_text(row, 4)};
-
     *process = (ProcessRef){
         .code = ds_column_int(row, 0),
         .project_code = ds_column_int(row, 1),
         .version = (int) ds_column_int(row, 2),
-        .project = pstrdup(name.project),
-        .name = ds_display_process_name(name),
+        .project = ds_column_text(row, 3),
+        .name = ds_column_text(row, 4),
         .owner = (Oid) ds_column_int(row, 5),
         .owner_name = ds_column_text(row, 6),
         .release_state = (int) ds_column_int(row, 7),
@@ -186,7 +190,7 @@ read_process(Oid caller, Row row, ProcessRef *process)
         .priority = (int) ds_column_int(row, 9),
         .execution_type = (int) ds_column_int(row, 10),
     };
-    return access_level(caller, name.project, ds_column(row, 11).value, process->owner, process->owner_name);
+    return access_level(caller, process->project, ds_column(row, 11).value, process->owner, process->owner_name);
 }
 
 static AccessLevel
@@ -220,7 +224,7 @@ ds_may_read_backfill(Oid role, int64 backfill_id)
 {
     ProcessRef process;
 
-    return read_if_readable(role, ds_read(&select_backfill, ds_int8(backfill_id)), &process) != ACCESS_NONE;
+    return read_if_readable(role, ds_read(&select_backfill_process, ds_int8(backfill_id)), &process) != ACCESS_NONE;
 }
 
 int64 *
@@ -264,8 +268,8 @@ look_up(Oid caller, ProcessName name, AccessLevel needed, ProcessLock lock, Proc
     }
 }
 
-void
-ds_require_level(const ProcessRef *process, AccessLevel level, AccessLevel needed)
+static void
+require_level(const ProcessRef *process, AccessLevel level, AccessLevel needed)
 {
     if (level < needed)
         ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
@@ -300,7 +304,7 @@ ds_find_process(Oid caller, const char *name, AccessLevel needed, ProcessLock lo
 
     if (!look_up(caller, parts, needed, lock, &process, &level) || level == ACCESS_NONE)
         report_unknown_process(caller, parts);
-    ds_require_level(&process, level, needed);
+    require_level(&process, level, needed);
     return process;
 }
 
@@ -317,7 +321,7 @@ ds_find_process_to_define(Oid caller, const char *name, ProcessRef *process)
         ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
                 errmsg("permission denied to define process \"%s\"", process->name),
                 errdetail("The name is taken by a process of another role."), errhint("Choose another name."));
-    ds_require_level(process, level, ACCESS_DEFINE);
+    require_level(process, level, ACCESS_DEFINE);
     return true;
 }
 
@@ -332,10 +336,29 @@ ds_find_run(Oid caller, int64 run_id, AccessLevel needed)
     if (level == ACCESS_NONE)
         ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT), errmsg("run %lld does not exist", (long long) run_id),
                 errhint("The view dsched.runs lists the runs that you can see."));
-    ds_require_level(&run.process, level, needed);
+    require_level(&run.process, level, needed);
     run.version = (int) ds_column_int(row, PROCESS_COLUMN_COUNT);
     run.state = (RunState) ds_column_int(row, PROCESS_COLUMN_COUNT + 1);
     return run;
+}
+
+BackfillRef
+ds_find_backfill(Oid caller, int64 backfill_id, AccessLevel needed)
+{
+    Rows found = ds_query(&select_backfill, ds_int8(backfill_id));
+    Row row = ds_first_row(found);
+    BackfillRef backfill = {.id = backfill_id};
+    AccessLevel level = found.count == 0 ? ACCESS_NONE : read_process(caller, row, &backfill.process);
+
+    if (level == ACCESS_NONE)
+        ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+                errmsg("backfill %lld does not exist", (long long) backfill_id),
+                errhint("The view dsched.backfills lists the backfills that you can see."));
+    require_level(&backfill.process, level, needed);
+    backfill.state = ds_column_text(row, PROCESS_COLUMN_COUNT);
+    backfill.is_unfinished = strcmp(backfill.state, "RUNNING") == 0 || strcmp(backfill.state, "PAUSED") == 0;
+    backfill.is_stopping = backfill.is_unfinished && ds_column_bool(row, PROCESS_COLUMN_COUNT + 1);
+    return backfill;
 }
 
 static void

@@ -53,9 +53,19 @@ typedef struct RunRef
     ProcessRef process;
 } RunRef;
 
+typedef struct BackfillRef
+{
+    int64 id;
+    ProcessRef process;
+    char *state;
+    bool is_unfinished;
+    bool is_stopping; /* it is unfinished, and has been told to stop */
+} BackfillRef;
+
 /* These raise undefined_object, or insufficient_privilege if the caller may read the thing but needs more. */
 extern ProcessRef ds_find_process(Oid caller, const char *name, AccessLevel needed, ProcessLock lock);
 extern RunRef ds_find_run(Oid caller, int64 run_id, AccessLevel needed);
+extern BackfillRef ds_find_backfill(Oid caller, int64 backfill_id, AccessLevel needed);
 
 /* Return the role's level, and raise nothing.  ACCESS_NONE, also if there is no such process, leaves *process unset. */
 extern AccessLevel ds_look_up_process(Oid role, const char *name, ProcessRef *process);
@@ -65,9 +75,6 @@ extern AccessLevel ds_look_up_process_by_code(Oid role, int64 code, ProcessRef *
 extern bool ds_may_read_backfill(Oid role, int64 backfill_id);
 
 extern int64 *ds_readable_process_codes(Oid role, int *count);
-
-/* Raises insufficient_privilege if a level that was looked up falls short. */
-extern void ds_require_level(const ProcessRef *process, AccessLevel level, AccessLevel needed);
 
 /* Locks the process to define it, or returns false if the name is free.  Raises an error if it is another's. */
 extern bool ds_find_process_to_define(Oid caller, const char *name, ProcessRef *process);

@@ -8,7 +8,7 @@
 
 #include "miscadmin.h"
 
-#include "extension/api/backfill_control.h"
+#include "extension/access/access.h"
 #include "extension/api/start.h"
 #include "extension/api/waiting.h"
 #include "extension/backfill/admission.h"
@@ -23,15 +23,6 @@
 /* A report counts every run, so a long backfill gets fewer: they take a fiftieth of the time at most. */
 #define REST_PER_REPORT 50
 
-typedef struct BackfillRef
-{
-    int64 id;
-    ProcessRef process;
-    char *state;
-    bool is_unfinished;
-    bool is_stopping; /* it is unfinished, and has been told to stop */
-} BackfillRef;
-
 typedef struct Follower
 {
     int64 id;
@@ -39,10 +30,6 @@ typedef struct Follower
     int64 reported_ends; /* how many runs had ended at the last report */
     TimestampTz next_report_time;
 } Follower;
-
-static Statement select_backfill = {"SELECT process_definition_code, state, status IN ('stopping', 'stopped') "
-                                    "FROM dsched._backfill_state WHERE id = $1",
-                                    {INT8OID}};
 
 static Statement select_processes = {
     "SELECT process_definition_code FROM dsched.t_ds_backfill_process WHERE backfill_id = $1 ORDER BY 1", {INT8OID}};
@@ -77,33 +64,6 @@ static Statement select_progress = {
 
 static Statement select_counts = {"SELECT total, succeeded, failed, stopped FROM dsched._backfill_counts WHERE id = $1",
                                   {INT8OID}};
-
-static BackfillRef
-find_backfill(Oid caller, int64 id, AccessLevel needed)
-{
-    Rows found = ds_query(&select_backfill, ds_int8(id));
-    Row row = ds_first_row(found);
-    ProcessRef process;
-    AccessLevel level =
-        found.count == 0 ? ACCESS_NONE : ds_look_up_process_by_code(caller, ds_column_int(row, 0), &process);
-
-    if (level == ACCESS_NONE)
-        ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT), errmsg("backfill %lld does not exist", (long long) id),
-                errhint("The view dsched.backfills lists the backfills that you can see."));
-    ds_require_level(&process, level, needed);
-
-    BackfillRef backfill = {.id = id, .process = process, .state = ds_column_text(row, 1)};
-
-    backfill.is_unfinished = strcmp(backfill.state, "RUNNING") == 0 || strcmp(backfill.state, "PAUSED") == 0;
-    backfill.is_stopping = backfill.is_unfinished && ds_column_bool(row, 2);
-    return backfill;
-}
-
-ProcessRef
-ds_find_backfill_process(Oid caller, int64 backfill_id)
-{
-    return find_backfill(caller, backfill_id, ACCESS_READ).process;
-}
 
 /* Returns a List of ProcessRef: every process that the backfill has runs of, all of which the caller may operate. */
 static List *
@@ -154,7 +114,7 @@ ds_sql_stop_backfill(PG_FUNCTION_ARGS)
 {
     int64 id = begin_change(fcinfo, "stop_backfill()");
     StorageSession session = ds_storage_open();
-    BackfillRef backfill = find_backfill(session.caller, id, ACCESS_OPERATE);
+    BackfillRef backfill = ds_find_backfill(session.caller, id, ACCESS_OPERATE);
 
     find_processes(session.caller, id, PROCESS_UNLOCKED);
     require_state(&backfill, backfill.is_unfinished, "stop", "Only an unfinished backfill can be stopped.");
@@ -170,7 +130,7 @@ ds_sql_pause_backfill(PG_FUNCTION_ARGS)
 {
     int64 id = begin_change(fcinfo, "pause_backfill()");
     StorageSession session = ds_storage_open();
-    BackfillRef backfill = find_backfill(session.caller, id, ACCESS_OPERATE);
+    BackfillRef backfill = ds_find_backfill(session.caller, id, ACCESS_OPERATE);
 
     find_processes(session.caller, id, PROCESS_UNLOCKED);
     require_state(&backfill, strcmp(backfill.state, "RUNNING") == 0 && !backfill.is_stopping, "pause",
@@ -206,7 +166,7 @@ ds_sql_resume_backfill(PG_FUNCTION_ARGS)
 {
     int64 id = begin_change(fcinfo, "resume_backfill()");
     StorageSession session = ds_storage_open();
-    BackfillRef backfill = find_backfill(session.caller, id, ACCESS_OPERATE);
+    BackfillRef backfill = ds_find_backfill(session.caller, id, ACCESS_OPERATE);
     List *processes = find_processes(session.caller, id, PROCESS_LOCK_TO_START);
     bool is_stopped = strcmp(backfill.state, "STOPPED") == 0;
 
@@ -226,7 +186,7 @@ ds_sql_retry_backfill(PG_FUNCTION_ARGS)
 {
     int64 id = begin_change(fcinfo, "retry_backfill()");
     StorageSession session = ds_storage_open();
-    BackfillRef backfill = find_backfill(session.caller, id, ACCESS_OPERATE);
+    BackfillRef backfill = ds_find_backfill(session.caller, id, ACCESS_OPERATE);
     List *processes = find_processes(session.caller, id, PROCESS_LOCK_TO_START);
     bool has_revived = !backfill.is_stopping &&
                        ds_query(&revive_runs, ds_int8(id), ds_int2(RUN_STOPPED), ds_int2(RUN_FAILURE)).count > 0;
@@ -240,7 +200,7 @@ ds_sql_retry_backfill(PG_FUNCTION_ARGS)
 static void
 authorize(void *subject, Oid caller)
 {
-    find_backfill(caller, ((Follower *) subject)->id, ACCESS_READ);
+    ds_find_backfill(caller, ((Follower *) subject)->id, ACCESS_READ);
 }
 
 static bool

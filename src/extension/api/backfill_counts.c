@@ -5,7 +5,7 @@
 #include "funcapi.h"
 #include "utils/guc.h"
 
-#include "extension/api/backfill_control.h"
+#include "extension/access/access.h"
 #include "extension/naming/arguments.h"
 #include "extension/storage/sql.h"
 
@@ -15,16 +15,22 @@ static Statement select_counts = {
 
 /* Each half has an index.  OFFSET 0 keeps the planner from the process's whole history. */
 #define RUNS_THAT_HAVE(end_time)                                                                                       \
-    "(SELECT id, process_definition_code, schedule_time, state, gate, end_time FROM dsched.t_ds_process_instance "     \
-    " WHERE backfill_id = $1 AND " end_time " OFFSET 0) "
+    "(SELECT id, process_definition_code, schedule_time, time_zone, state, gate, end_time "                            \
+    " FROM dsched.t_ds_process_instance WHERE backfill_id = $1 AND " end_time " OFFSET 0) "
 
 /* clang-format off */
+#define RUNS_OF_PROCESS \
+    "(" RUNS_THAT_HAVE("end_time IS NULL") "UNION ALL " RUNS_THAT_HAVE("end_time IS NOT NULL") ") AS r " \
+    "WHERE process_definition_code = $2 "
+
+/* They were submitted together, so they have one zone.  The process may have moved to another since. */
+static Statement select_zone = {"SELECT time_zone FROM " RUNS_OF_PROCESS "LIMIT 1", {INT8OID, INT8OID}};
+
 static Statement select_days = {
     "SELECT schedule_time::date, count(*), count(*) FILTER (WHERE state = 7), count(*) FILTER (WHERE state = 6), "
     "    count(*) FILTER (WHERE state = 5), count(*) FILTER (WHERE end_time IS NULL AND gate NOT IN (1, 5)), "
     "    count(*) FILTER (WHERE end_time IS NULL AND gate IN (1, 5)), CASE count(*) WHEN 1 THEN min(id) END "
-    "FROM (" RUNS_THAT_HAVE("end_time IS NULL") "UNION ALL " RUNS_THAT_HAVE("end_time IS NOT NULL") ") AS r "
-    "WHERE process_definition_code = $2 GROUP BY 1 ORDER BY 1",
+    "FROM " RUNS_OF_PROCESS "GROUP BY 1 ORDER BY 1",
     {INT8OID, INT8OID}};
 /* clang-format on */
 
@@ -66,13 +72,17 @@ ds_sql_backfill_calendar(PG_FUNCTION_ARGS)
     InitMaterializedSRF(fcinfo, 0);
 
     StorageSession session = ds_storage_open();
-    ProcessRef process = ds_find_backfill_process(session.caller, backfill_id);
+    ProcessRef process = ds_find_backfill(session.caller, backfill_id, ACCESS_READ).process;
 
     if (name != NULL)
         process = ds_find_process(session.caller, name, ACCESS_READ, PROCESS_UNLOCKED);
 
+    Rows zone = ds_read(&select_zone, ds_int8(backfill_id), ds_int8(process.code));
+
     /* Until storage is closed.  AT TIME ZONE would take a zone such as CET for the abbreviation, with no summer. */
-    set_config_option("timezone", process.time_zone, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+    if (zone.count > 0)
+        set_config_option("timezone", ds_column_text(ds_first_row(zone), 0), PGC_USERSET, PGC_S_SESSION,
+                          GUC_ACTION_SAVE, true, 0, false);
 
     /* The plan is made for an average backfill, and would sort a million runs on disk to group them. */
     set_config_option("enable_sort", "off", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);

@@ -8,7 +8,8 @@ WITH shown AS MATERIALIZED (
 days AS MATERIALIZED (SELECT d.* FROM shown, dsched.backfill_calendar($1::bigint, shown.process) AS d)
 SELECT json_build_object(
     'process', process,
-    'time_zone', (SELECT time_zone FROM dsched.processes WHERE process = shown.process),
+    'time_zone', coalesce((SELECT time_zone FROM dsched.list_runs(shown.process, backfill_id => $1::bigint, count => 1)),
+                          (SELECT time_zone FROM dsched.processes WHERE process = shown.process)),
     'processes', processes,
     'first_day', first_day,
     'last_day', last_day,
