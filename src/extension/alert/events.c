@@ -27,9 +27,7 @@ enum
     COLUMN_IS_TIMED_OUT
 };
 
-#define PROCESS_COLUMNS                                                                                                \
-    "p.code, (SELECT CASE name WHEN 'default' THEN p.name ELSE name || '/' || p.name END FROM dsched.t_ds_project "    \
-    "WHERE code = p.project_code), v.definition, v.owner, v.owner_name, v.time_zone"
+#define PROCESS_COLUMNS "p.code, p.display_name, v.definition, v.owner, v.owner_name, v.time_zone"
 #define RUN_COLUMNS "r.id, r.backfill_id, r.state, r.error, r.end_time, r.is_timed_out"
 
 static Statement select_run = {

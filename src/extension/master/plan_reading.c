@@ -15,8 +15,7 @@
 #define STEP_COST (LOAD_STEP_ROWS * TASK_COST)
 
 static Statement select_version = {
-    "SELECT CASE WHEN j.name = 'default' THEN p.name ELSE j.name || '/' || p.name END, v.owner, v.owner_name, "
-    "       j.code, j.name, v.definition "
+    "SELECT p.display_name, v.owner, v.owner_name, j.code, j.name, v.definition "
     "FROM dsched.t_ds_process_definition_log AS v, dsched.t_ds_process_definition AS p, dsched.t_ds_project AS j "
     "WHERE v.code = $1 AND v.version = $2 AND p.code = $1 AND j.code = p.project_code",
     {INT8OID, INT4OID}};
