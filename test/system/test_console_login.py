@@ -18,6 +18,10 @@ def try_login(console, user, password=PASSWORD):
     return console.anonymous().post("session", {"user": user, "password": password})
 
 
+def cookie_name(console):
+    return console.anonymous().request("DELETE", "session").headers["Set-Cookie"].partition("=")[0]
+
+
 def test_a_role_logs_in_by_basic_or_for_a_cookie(db, console):
     assert console.as_role("安").get("session").json["user"] == "安"
     page = console.login("bob")
@@ -31,12 +35,23 @@ def test_a_role_logs_in_by_basic_or_for_a_cookie(db, console):
 
     farewell = page.request("DELETE", "session")
     assert farewell.status == 204
-    assert farewell.headers["Set-Cookie"].startswith("dsched_session=; Max-Age=0;")
+    assert farewell.headers["Set-Cookie"].startswith(value.partition("=")[0] + "=; Max-Age=0;")
 
     for path in ("session", "runs", "/metrics"):
         refusal = console.anonymous().get(path)
         assert (refusal.status, refusal.headers["WWW-Authenticate"].split()[0]) == (401, "Basic")
     assert "WWW-Authenticate" not in console.anonymous(PAGES).get("runs").headers
+
+
+def test_basic_credentials_that_a_browser_has_kept_do_not_override_its_login(console):
+    page = console.login("ann")
+    assert page.get("session", basic(ADMIN)).json["user"] == "ann"
+    assert console.get("session", PAGES).status == 401
+
+    # A link, such as that to a log's download, cannot add a header.
+    cookie = page.headers["Cookie"]
+    assert console.get("session", {"Cookie": cookie}).json["user"] == "ann"
+    assert console.get("session", {"Cookie": cookie[:-2]}).json["user"] == ADMIN
 
 
 def test_the_console_lends_no_credentials_of_its_own(db, make_console, tmp_path):
@@ -125,16 +140,16 @@ def test_a_cookie_holds_only_under_its_key_for_its_database_until_it_expires(db,
     plain.write_text("k" * 32)
     edited.write_bytes(b"\xef\xbb\xbf" + b"k" * 32 + b"\r\n")
     first = make_console(db, "--key-file", plain)
-    headers = first.login().headers
-    cookie = headers["Cookie"]
+    cookie = first.login().headers["Cookie"]
 
     def status_at(*options):
-        return make_console(db, *options).anonymous(headers).get("session").status
+        other = make_console(db, *options)
+        return other.anonymous({"Cookie": f"{cookie_name(other)}={cookie.partition('=')[2]}"}).get("session").status
 
     assert status_at("--key-file", edited) == 200
     assert status_at("--key-file", plain, "-d", "postgres") == 401
     assert status_at() == 401
-    for damaged in (cookie[:-1] + ("1" if cookie[-1] == "0" else "0"), cookie[:-2], cookie[:20], cookie + "00" * 2000):
+    for damaged in (cookie[:-1] + ("1" if cookie[-1] == "0" else "0"), cookie[:-2], cookie[:29], cookie + "00" * 2000):
         assert first.anonymous({"Cookie": damaged}).get("session").status == 401
 
     brief = make_console(db, "--session-lifetime", "1").login()
@@ -143,6 +158,26 @@ def test_a_cookie_holds_only_under_its_key_for_its_database_until_it_expires(db,
     plain.write_text("k" * 31 + "\n")
     with pytest.raises(RuntimeError, match="has fewer than 32 characters"):
         make_console(db, "--key-file", plain)
+
+
+def test_consoles_on_one_host_share_a_cookie_only_if_they_share_key_file_and_database(db, make_console, tmp_path):
+    ours, theirs = tmp_path / "ours", tmp_path / "theirs"
+    ours.write_text("k" * 32)
+    theirs.write_text("l" * 32)
+    lines = [("--key-file", ours), ("--key-file", ours, "-d", "postgres"), ("--key-file", theirs), (), ()]
+    consoles = [make_console(db, *line) for line in lines]
+    assert len(set(map(cookie_name, consoles))) == len(consoles)
+    assert make_console(db, "--key-file", ours).anonymous(consoles[0].login().headers).get("session").status == 200
+
+
+def test_a_login_after_a_restart_replaces_the_cookie_of_the_key_that_is_gone(console):
+    site = {"Host": "ours.example:8080"}
+    name, _, value = console.anonymous(site).post("session", LOGIN).headers["Set-Cookie"].partition("=")
+    console.stop()
+    console.start()
+    refusal = console.anonymous(site).get("session", {"Cookie": f"{name}={value.partition(';')[0]}"})
+    assert refusal.json["message"] == "the session has ended"
+    assert console.anonymous(site).post("session", LOGIN).headers["Set-Cookie"].startswith(f"{name}=")
 
 
 def test_no_other_origin_can_change_anything(db, console):

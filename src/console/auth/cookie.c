@@ -2,7 +2,9 @@
 #include <endian.h>
 #include <err.h>
 #include <openssl/evp.h>
+#include <openssl/hmac.h>
 #include <openssl/rand.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -30,11 +32,33 @@ typedef struct Sealed
 } Sealed;
 
 static unsigned char key[DS_COOKIE_KEY_BYTES];
+static bool has_key_file;
 
 void
 ds_set_up_cookies(const char *key_path)
 {
     ds_load_cookie_key(key_path, key);
+    has_key_file = key_path != NULL;
+}
+
+/*
+ * Consoles that can open each other's cookies agree on the name.  A key that was made at the start would leave one more
+ * cookie in the browser with each restart, so the host and port that the browser asked for take its place.
+ */
+CookieName
+ds_name_cookie(const char *host)
+{
+    const char *site = host != NULL ? host : "";
+    const char *database = ds_database_name();
+    unsigned char digest[EVP_MAX_MD_SIZE];
+    CookieName name;
+
+    if (HMAC(EVP_sha256(), has_key_file ? (const void *) key : site, (int) (has_key_file ? sizeof key : strlen(site)),
+             (const unsigned char *) database, strlen(database), digest, NULL) == NULL)
+        errx(EXIT_FAILURE, "could not name a cookie");
+    (void) snprintf(name.text, sizeof name.text, "dsched_session_%02x%02x%02x%02x", digest[0], digest[1], digest[2],
+                    digest[3]);
+    return name;
 }
 
 /* Sealing sets the tag, and opening checks it.  It covers the database's name too. */

@@ -9,20 +9,29 @@
 #include "console/http/login.h"
 #include "console/http/origin.h"
 
-#define COOKIE_NAME "dsched_session"
 #define LOGIN_HINT "Send a role and its password by HTTP Basic, or POST them to /api/v1/session."
+
+static CookieName
+cookie_name(const Request *request)
+{
+    return ds_name_cookie(ds_header(request, MHD_HTTP_HEADER_HOST));
+}
 
 static const char *
 cookie_of(const Request *request)
 {
-    return MHD_lookup_connection_value(request->connection, MHD_COOKIE_KIND, COOKIE_NAME);
+    CookieName name = cookie_name(request);
+
+    return MHD_lookup_connection_value(request->connection, MHD_COOKIE_KIND, name.text);
 }
 
 /* With no Path, the browser sends it to the API alone, under whatever prefix a proxy gives us. */
 static void
 set_cookie(Request *request, const char *value, int lifetime_s)
 {
-    if (asprintf(&request->set_cookie, COOKIE_NAME "=%s; Max-Age=%d; HttpOnly; SameSite=Strict%s", value, lifetime_s,
+    CookieName name = cookie_name(request);
+
+    if (asprintf(&request->set_cookie, "%s=%s; Max-Age=%d; HttpOnly; SameSite=Strict%s", name.text, value, lifetime_s,
                  ds_is_secure(request) ? "; Secure" : "") < 0)
         ds_allocated(NULL);
 }
@@ -52,12 +61,26 @@ identify_by_cookie(Request *request)
     return ds_is_read(request) || ds_is_from_pages(request) ? (Reply){0} : refuse_bare_cookie();
 }
 
+/*
+ * A browser that was once given Basic credentials, say for /metrics, adds them unasked, and they may be another role's.
+ * The pages mark their requests, but their links cannot, and are known only by the cookie.
+ */
+static bool
+is_meant_for_cookie(const Request *request)
+{
+    const char *cookie = cookie_of(request);
+    Credentials unused;
+
+    return ds_is_from_pages(request) || (cookie != NULL && ds_open_cookie(cookie, &unused));
+}
+
 Reply
 ds_identify(Request *request)
 {
     const char *authorization = ds_header(request, MHD_HTTP_HEADER_AUTHORIZATION);
-    Reply refusal = authorization != NULL ? verify(request, ds_read_basic(authorization, &request->visitor.credentials))
-                                          : identify_by_cookie(request);
+    Reply refusal = authorization != NULL && !is_meant_for_cookie(request)
+                        ? verify(request, ds_read_basic(authorization, &request->visitor.credentials))
+                        : identify_by_cookie(request);
 
     request->is_identified = refusal.status == 0;
     return refusal;
