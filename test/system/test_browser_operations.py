@@ -140,6 +140,21 @@ def test_the_selected_runs_are_retried_at_once(db, console, browser):
     assert db.attempts(runs[1]) == [("a", 1, "FAILURE")]
 
 
+def test_the_backfill_of_a_gap_leaves_the_successes_of_its_day_alone(db, console, browser):
+    db.define("p", step("a"), time_zone="UTC")
+    db.call("schedule_process", "p", "0 2,14 * * *", start_at="2025-01-01Z")
+    db.call("mark_success", "p", "2025-01-01 02:00Z")
+    browser.visit(console, process_link("p", before="2025-01-02T00:00:00Z"))
+    browser.click("button", re.compile("^2025-01-01 14:00, Missing"))
+    browser.find("heading", "No run for 2025-01-01 14:00")
+    browser.click("link", "Backfill")
+    browser.click("button", "Start backfill")
+    browser.confirm("Start", "skip_succeeded => true")
+    db.execute("CALL dsched.wait_backfill(%s)", db.value("SELECT backfill_id FROM dsched.backfills"))
+    hours = "SELECT extract(hour FROM schedule_time AT TIME ZONE 'UTC') FROM dsched.runs WHERE backfill_id IS NOT NULL"
+    assert db.column(hours) == [14]
+
+
 def test_a_backfill_is_paused_resumed_stopped_and_retried(db, console, browser):
     gate = SqlGate(db)
     db.define("p", task("a", sql(gate.query)), time_zone="UTC")

@@ -71,7 +71,12 @@ export function GapDialog({ process, gap, onStart, onClose }: GapProps) {
                     <span class="muted">{t.startEffect}</span>
                     <LinkButton
                         icon="calendar"
-                        href={links.newBackfill({ process: process.process, first_day, last_day })}
+                        href={links.newBackfill({
+                            process: process.process,
+                            first_day,
+                            last_day,
+                            skip_succeeded: true,
+                        })}
                     >
                         {terms.backfill}
                     </LinkButton>

@@ -57,7 +57,7 @@ export const t = defineTexts(
         skippedCause: "The scheduler skipped this fire time, as catch_up or overlap told it to.",
         startEffect: "Start one run with this schedule time.",
         backfillEffect: (first: string, last: string) =>
-            `Plan a backfill of ${first === last ? first : `${first} to ${last}`}.`,
+            `Plan a backfill of ${first === last ? first : `${first} to ${last}`}, skipping times that have succeeded.`,
         mark: "Mark as done",
         markTitle: (time: string) => `Mark ${time} as done`,
         markEffect: "Record a success, which dependencies accept. Nothing runs.",
@@ -165,7 +165,8 @@ export const t = defineTexts(
         missingCause: "定时包含这个触发时间，但没有对应的实例。",
         skippedCause: "调度器按 catch_up 或 overlap 的设置跳过了这个触发时间。",
         startEffect: "以这个调度时间运行一个实例。",
-        backfillEffect: (first, last) => `为 ${first === last ? first : `${first} 至 ${last}`} 制定补数计划。`,
+        backfillEffect: (first, last) =>
+            `为 ${first === last ? first : `${first} 至 ${last}`} 制定补数计划，跳过已成功的调度时间。`,
         mark: "标记为成功",
         markTitle: (time) => `将 ${time} 标记为成功`,
         markEffect: "只记录一次成功以满足下游依赖，不执行任何任务。",
