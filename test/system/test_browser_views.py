@@ -80,6 +80,16 @@ def test_the_grid_shows_a_failure_and_a_gap_to_the_keyboard_alone(db, console, b
     assert browser.link == f"#/runs/{failed}?task=b"
 
 
+def test_the_overview_counts_the_successes_of_24_whole_hours(db, console, browser):
+    db.define("p", step("a"))
+    runs = [db.call("mark_success", "p", f"2025-01-0{day}Z") for day in (1, 2, 3)]
+    # The second ended before the chart's first hour, unless this hour is in its last minutes.
+    for run_id, age in zip(runs, ("0", "23:58", "24:01"), strict=True):
+        db.execute("UPDATE dsched.t_ds_process_instance SET end_time = now() - %s::interval WHERE id = %s", age, run_id)
+    browser.visit(console)
+    browser.find("link", "Succeeded, last 24 hours 2")
+
+
 def test_a_process_leads_upstream_and_downstream(db, console, browser):
     define_chain(db, sql("SELECT 1"))
     browser.visit(console, process_link("middle"))

@@ -65,6 +65,7 @@ def test_the_overview_and_the_metrics_count_the_last_day_of_what_may_be_read(db,
         this_hour - timedelta(hours=ago) for ago in range(23, -1, -1)
     ]
     assert [sum(hour[outcome] for hour in hours) for outcome in ("succeeded", "failed", "stopped")] == [1, 11, 0]
+    assert overview["succeeded_count"] == 1
 
     values = metrics(console)
     assert nonzero(values, "runs") == {"FAILURE": 11, "SUCCESS": 1, "RUNNING": 1, "SUBMITTED": 2}
@@ -74,6 +75,7 @@ def test_the_overview_and_the_metrics_count_the_last_day_of_what_may_be_read(db,
     outsider = console.as_role("outsider")
     hidden = outsider.get("overview").json
     assert [hidden[name] for name in ("failed", "late", "running", "upcoming")] == [{"items": [], "total": 0}] * 4
+    assert hidden["succeeded_count"] == 0
     hidden = metrics(outsider)
     assert set(hidden) == set(values)
     assert [value for (name, _), value in hidden.items() if name in ("runs", "attempts")] == [0] * 19

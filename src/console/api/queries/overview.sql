@@ -42,4 +42,5 @@ SELECT json_build_object(
     'upcoming', json_build_object(
         'items', ARRAY(SELECT upcoming FROM upcoming ORDER BY next_fire_time, process LIMIT 10),
         'total', (SELECT count(*) FROM upcoming)),
+    'succeeded_count', (SELECT count(*) FROM ended WHERE state = 'SUCCESS'),
     'hours', ARRAY(SELECT hours FROM hours ORDER BY start_time))

@@ -342,7 +342,9 @@ export interface Overview {
     /** Unfinished runs, less those that a backfill has not let in yet. */
     running: Top<Run>;
     upcoming: Top<Upcoming>;
-    /** The last 24, oldest first. */
+    /** Runs that succeeded in the last 24 hours. */
+    succeeded_count: number;
+    /** This hour so far and the 23 before it, oldest first. */
     hours: Hour[];
 }
 

@@ -33,7 +33,7 @@ export function OverviewPage() {
         <>
             <PageHeader title={terms.overview} />
             <Loaded resource={overview}>
-                {({ failed, late, running, upcoming, hours }) => (
+                {({ failed, late, running, upcoming, succeeded_count, hours }) => (
                     <>
                         <div class="overview-figures">
                             <Figure
@@ -52,7 +52,7 @@ export function OverviewPage() {
                             <Figure
                                 state="SUCCESS"
                                 label={t.succeeded}
-                                count={hours.reduce((sum, hour) => sum + hour.succeeded, 0)}
+                                count={succeeded_count}
                                 href={links.runs({ state: "SUCCESS" })}
                             />
                         </div>
