@@ -70,6 +70,17 @@ def test_a_process_shows_its_schedule_and_its_latest_real_runs(db, console):
     }
 
 
+def test_dry_runs_do_not_push_real_runs_out_of_sight(db, console):
+    db.define("p", task("a", OK))
+    db.define("next", task("a", call("depends_on", "p")))
+    runs = [db.call("mark_success", "p", f"2025-01-{day:02}Z") for day in range(1, 17)]
+    for run_id in db.column("SELECT dsched.start_process('p', dry_run => true) FROM generate_series(1, 15)"):
+        db.wait(run_id)
+    for process in (get(console, "processes/p"), get(console, "processes", search="p")["items"][0]):
+        assert [run["run_id"] for run in process["recent_runs"]] == runs[-14:]
+    assert [link["state"] for link in get(console, "processes/next")["upstream"]] == ["SUCCESS"]
+
+
 def test_options_are_those_of_the_document_and_params_those_that_a_start_may_set(db, console):
     tasks = task("a", OK, params={"day": "x", "size": ""}), task("b", OK, params={"size": 5})
     db.define("p", *tasks, params={"day": "today"}, timeout="1 min")

@@ -1,4 +1,4 @@
--- $1 process.
+-- $1 process.  list_runs() cannot leave out dry runs, so it is asked for more than are shown.
 WITH links AS (
     SELECT true AS is_upstream, upstream AS process, task, kind
     FROM dsched.process_links
@@ -10,7 +10,7 @@ WITH links AS (
 -- Each other process is looked at once.  A join back to the links could be planned as a loop over both.
 neighbours AS MATERIALIZED (
     SELECT is_upstream, process, array_agg(task) AS tasks, array_agg(kind) AS kinds,
-           (SELECT state FROM dsched.list_runs(process => links.process, count => 14)
+           (SELECT state FROM dsched.list_runs(process => links.process, count => 100)
             WHERE NOT dry_run ORDER BY schedule_time DESC, run_id DESC LIMIT 1) AS state
     FROM links
     GROUP BY is_upstream, process),
@@ -35,8 +35,10 @@ SELECT json_build_object(
     'recent_runs', (SELECT coalesce(json_agg(r ORDER BY r.schedule_time, r.run_id), '[]')
                     FROM (SELECT run_id, state, schedule_time, start_time,
                                  extract(epoch FROM duration) AS duration_seconds
-                          FROM dsched.list_runs(process => p.process, count => 14)
-                          WHERE NOT dry_run) AS r),
+                          FROM dsched.list_runs(process => p.process, count => 100)
+                          WHERE NOT dry_run
+                          ORDER BY schedule_time DESC, run_id DESC
+                          LIMIT 14) AS r),
     -- An option that is not set is not stored.  export_process() would name it, but also copy every task.
     'options', jsonb_build_object('description', NULL, 'timeout', NULL, 'warn_after', NULL, 'deadline', NULL,
                                   'tenant', NULL, 'environment', NULL, 'alert_group', NULL, 'run_as', owner) || options,

@@ -14,14 +14,17 @@ scheduled AS MATERIALIZED (
                                       'next_fire_time', next_fire_time) AS schedule
     FROM dsched.schedules
     WHERE process = ANY (ARRAY(TABLE page))),
+-- list_runs() cannot leave out dry runs, so it is asked for more than are shown.
 items AS (
     SELECT p.process, p.project, p.version, p.enabled, p.owner, p.time_zone, p.task_count, p.description,
            p.update_time, p.level, s.schedule,
            (SELECT coalesce(json_agg(r ORDER BY r.schedule_time, r.run_id), '[]')
             FROM (SELECT run_id, state, schedule_time, start_time,
                          extract(epoch FROM duration) AS duration_seconds
-                  FROM dsched.list_runs(process => p.process, count => 14)
-                  WHERE NOT dry_run) AS r) AS recent_runs
+                  FROM dsched.list_runs(process => p.process, count => 100)
+                  WHERE NOT dry_run
+                  ORDER BY schedule_time DESC, run_id DESC
+                  LIMIT 14) AS r) AS recent_runs
     FROM dsched.processes AS p
     LEFT JOIN scheduled AS s USING (process)
     WHERE p.process = ANY (ARRAY(TABLE page)))

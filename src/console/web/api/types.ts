@@ -155,7 +155,7 @@ export interface Link {
     /** The task that names the upstream one, which belongs to the downstream process. */
     task: string;
     kind: "depends_on" | "sub_process";
-    /** Of the other process's latest run. */
+    /** Of the other process's latest run that is no dry run, if it is among the latest 100. */
     state: RunState | null;
 }
 
