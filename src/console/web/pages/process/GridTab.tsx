@@ -3,7 +3,8 @@
 import { useMemo, useRef, useState } from "preact/hooks";
 import { processPath, withQuery } from "../../api/client";
 import { useResource } from "../../api/resource";
-import type { Cell, Column, Graph, ProcessDetail, Task } from "../../api/types";
+import { hasFailed } from "../../api/states";
+import type { Column, Graph, ProcessDetail, Task } from "../../api/types";
 import { Empty, Loaded } from "../../components/Feedback";
 import { Checkbox, SearchField } from "../../components/Field";
 import { Card } from "../../components/Layout";
@@ -29,8 +30,6 @@ const END_MARGIN = 16;
 const NAME_MARGIN = 80;
 const LETTER_WIDTH = 7;
 
-const isFailure = (cell?: Cell) => cell?.state === "FAILURE" || cell?.state === "LOST";
-
 /** The current version's tasks, then those that only earlier runs have. */
 function rowsOf(tasks: Task[], columns: Column[]): Row[] {
     const rows = new Map<string, Row>(
@@ -41,7 +40,7 @@ function rowsOf(tasks: Task[], columns: Column[]): Row[] {
             if (!rows.has(name)) rows.set(name, { name, cells: [], failures: 0 });
             const row = rows.get(name)!;
             row.cells[index] = cell;
-            if (isFailure(cell)) row.failures++;
+            if (hasFailed(cell)) row.failures++;
         }
     });
     return [...rows.values()];

@@ -2,6 +2,7 @@
 
 import { processPath, withQuery } from "../../api/client";
 import { useResource } from "../../api/resource";
+import { hasFailed } from "../../api/states";
 import type { Attempt, RunDetail, TaskDetail } from "../../api/types";
 import { LinkButton } from "../../components/Button";
 import { CodeBlock } from "../../components/CodeBlock";
@@ -147,7 +148,7 @@ export function TaskPanel({ run, progress, task, onOperate }: Props) {
                 <div class="run-summary stack">
                     {shown && <AttemptFacts attempt={shown} />}
                     {shown?.error && (
-                        <Notice tone={shown.state === "FAILURE" || shown.state === "LOST" ? "failure" : "neutral"}>
+                        <Notice tone={hasFailed(shown) ? "failure" : "neutral"}>
                             <ErrorText attempt={shown} />
                         </Notice>
                     )}

@@ -1,8 +1,9 @@
 // Which task to show when the URL names none.
 
 import { useRef } from "preact/hooks";
+import { hasFailed } from "../../api/states";
 import type { Attempt, RunDetail } from "../../api/types";
-import { type Progress, hasFailed } from "./progress";
+import type { Progress } from "./progress";
 
 /** The task to blame: the one that the run's error names, or else the first to fail. */
 export function culprit(run: RunDetail, { current }: Progress): Attempt | undefined {

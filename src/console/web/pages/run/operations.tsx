@@ -3,6 +3,7 @@
 import { useState } from "preact/hooks";
 import { processPath, withQuery } from "../../api/client";
 import { useResource } from "../../api/resource";
+import { hasFailed } from "../../api/states";
 import type { Attempt, Graph, RunDetail, RunState } from "../../api/types";
 import { Button } from "../../components/Button";
 import { Loaded } from "../../components/Feedback";
@@ -10,7 +11,7 @@ import { Checkbox } from "../../components/Field";
 import { OperationDialog } from "../../operations/OperationDialog";
 import { type Scope, TasksField } from "../../operations/TasksField";
 import { t } from "./operationTexts";
-import { type Progress, hasFailed, onlyWaits } from "./progress";
+import { type Progress, onlyWaits } from "./progress";
 
 export type Operation =
     | { kind: "pause" | "resume" | "stop" | "retry"; task?: undefined }

@@ -20,10 +20,6 @@ export function isLive({ state, command_pending }: RunDetail): boolean {
     return command_pending || !["SUCCESS", "FAILURE", "STOPPED"].includes(state);
 }
 
-export function hasFailed({ state }: Attempt): boolean {
-    return state === "FAILURE" || state === "LOST";
-}
-
 /** Such an attempt is RUNNING while it does nothing but wait. */
 export function onlyWaits({ task_type }: Attempt): boolean {
     return task_type === "DEPENDENT" || task_type === "WAIT_UNTIL";
