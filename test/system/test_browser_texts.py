@@ -169,6 +169,7 @@ def test_each_state_has_a_name_and_a_shape_of_its_own(db, console, browser):
         states, names, shapes = map(set, zip(*looks, strict=True))
         assert states >= {*of_runs.values(), *of_attempts.values(), "NONE"}
         assert len(looks) == len(states) == len(names - {""}) == len(shapes - {""}), sorted(looks)
+    assert browser.reset() == []  # or the page would go on polling, and get errors
     db.execute("DROP EXTENSION dsched")
 
 

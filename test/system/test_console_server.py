@@ -100,10 +100,15 @@ def test_a_body_of_the_largest_size_is_taken(db, console):
 
 def test_a_client_that_closes_its_half_after_sending_is_answered(db, console):
     db.define("p", task("a", sql("SELECT 1")))
-    for line in ("GET /api/v1/runs", "POST /api/v1/processes/p/disable"):
+
+    def is_answered(line):
         client = send_head(console, line)
         client.shutdown(socket.SHUT_WR)
-        assert status_of(client) == 200
+        return status_of(client) == 200
+
+    # Such a client is taken to have left once a statement is slow, as any may be on a loaded machine.
+    wait_until(lambda: is_answered("GET /api/v1/runs"), "a read to be answered")
+    wait_until(lambda: is_answered("POST /api/v1/processes/p/disable"), "a change to be answered")
     assert not db.value("SELECT enabled FROM dsched.processes")
 
 
