@@ -121,7 +121,8 @@ def test_a_failed_run_goes_on_from_a_forced_success(db, upset):
 
 def test_a_failure_that_a_rerun_has_not_reached_again_cannot_be_forced(db):
     db.execute("CREATE TABLE present ()")
-    run_id = db.run("p", task("a", sql("TABLE present")), *chain(BROKEN)[1:])
+    between = task("off", NOTHING, after=["a"], enabled=False)
+    run_id = db.run("p", task("a", sql("TABLE present")), between, task("b", BROKEN, after=["off"]))
     db.execute("DROP TABLE present")
     db.call("rerun", run_id)
     assert db.wait(run_id) == "FAILURE"

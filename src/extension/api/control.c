@@ -250,11 +250,11 @@ ds_sql_force_success(PG_FUNCTION_ARGS)
     const char *task = ds_required_text(fcinfo, 1, "task");
     Call call = begin_call(fcinfo, &force_control);
     Datum name = CStringGetTextDatum(task);
+    Selection upstream = ds_select_from_run(
+        &call.run, false, (TaskChoice){construct_array(&name, 1, TEXTOID, -1, false, TYPALIGN_INT), SCOPE_UPSTREAM});
 
-    ds_select_from_run(&call.run, false,
-                       (TaskChoice){construct_array(&name, 1, TEXTOID, -1, false, TYPALIGN_INT), SCOPE_ONLY});
     if (!call.standing.has_pending_command)
-        ds_check_task_can_be_forced(&call.run, task);
+        ds_check_task_can_be_forced(&call.run, task, upstream);
     submit(call, command_options(false, NULL, task));
     PG_RETURN_VOID();
 }

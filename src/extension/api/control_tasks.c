@@ -32,7 +32,7 @@ static Statement select_orphaned = {
 
 /*
  * A run that ended in the middle of a retry has failures that are retired but not replaced.  So has one whose rerun
- * never got as far, but there a parent is open, and the task must wait for it.
+ * never got as far, but there an ancestor ($3, or any task if NULL) is open, and the task must wait for it.
  */
 static Statement select_attempt = {
     .sql = "SELECT state, retry_times > 0, task_type IN ('DEPENDENT', 'WAIT_UNTIL'), token IS NOT NULL "
@@ -40,12 +40,10 @@ static Statement select_attempt = {
            "      ORDER BY attempt DESC LIMIT 1) AS latest "
            "WHERE flag = 1 OR (state IN (6, 9, 8) "
            "    AND (SELECT end_time IS NOT NULL FROM dsched.t_ds_process_instance WHERE id = $1) AND NOT EXISTS ("
-           "        SELECT FROM dsched.t_ds_task_instance WHERE process_instance_id = $1 AND task_code = ANY (("
-           "            SELECT pre_task_codes FROM dsched.t_ds_task_definition_log "
-           "            WHERE process_definition_code = $3 AND name = latest.name AND version <= $4 "
-           "            ORDER BY version DESC LIMIT 1)::bigint[]) "
+           "        SELECT FROM dsched.t_ds_task_instance WHERE process_instance_id = $1 AND task_code <> $2 "
+           "        AND ($3 IS NULL OR task_code IN (SELECT unnest($3))) "
            "        GROUP BY task_code HAVING NOT bool_or(flag = 1 AND state IN (7, 13, 100))))",
-    .types = {INT8OID, INT8OID, INT8OID, INT4OID},
+    .types = {INT8OID, INT8OID, INT8ARRAYOID},
 };
 
 static const char *
@@ -88,10 +86,10 @@ ds_check_tasks_have_ended(const RunRef *run, Selection selection)
 }
 
 void
-ds_check_task_can_be_forced(const RunRef *run, const char *task)
+ds_check_task_can_be_forced(const RunRef *run, const char *task, Selection upstream)
 {
     Rows found = ds_query(&select_attempt, ds_int8(run->id), ds_int8(ds_task_code(run->process.code, task)),
-                          ds_int8(run->process.code), ds_int4(run->version));
+                          ds_selection_argument(upstream));
     Row row = ds_first_row(found);
 
     if (found.count == 0)

@@ -10,7 +10,7 @@ extern Selection ds_select_from_run(const RunRef *run, bool latest_version, Task
 
 /* These raise object_not_in_prerequisite_state. */
 extern void ds_check_tasks_have_ended(const RunRef *run, Selection selection);
-extern void ds_check_task_can_be_forced(const RunRef *run, const char *task);
+extern void ds_check_task_can_be_forced(const RunRef *run, const char *task, Selection upstream);
 extern void ds_check_version_can_change(const RunRef *run);
 
 #endif
