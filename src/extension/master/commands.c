@@ -19,14 +19,14 @@
  * The processes in $3 may start nothing that would stay in memory, and those in $4 no new run.  The subqueries are
  * scalar, so that each is an index probe whatever the statistics say.
  */
-#define ENDS_IN_PAUSE_OR_STOP                                                                                          \
-    "(SELECT command_type IN (8, 9) FROM dsched.t_ds_command WHERE process_instance_id = c.process_instance_id "       \
+#define ENDS_IN_STOP                                                                                                   \
+    "(SELECT command_type = 9 FROM dsched.t_ds_command WHERE process_instance_id = c.process_instance_id "             \
     " ORDER BY id DESC LIMIT 1)"
 #define CLAIM_COMMANDS(condition, run_lock, limit)                                                                     \
     "SELECT c.process_instance_id FROM dsched.t_ds_command AS c WHERE " condition " AND ("                             \
     "    SELECT true FROM dsched.t_ds_process_instance WHERE id = c.process_instance_id "                              \
     "    AND (coalesce(master_id, $1) = $1 AND (c.command_type <> 0 OR ("                                              \
-    "        (process_definition_code <> ALL ($3) OR " ENDS_IN_PAUSE_OR_STOP ") "                                      \
+    "        (process_definition_code <> ALL ($3) OR " ENDS_IN_STOP ") "                                               \
     "        AND (start_time IS NOT NULL OR process_definition_code <> ALL ($4))))) IS TRUE " run_lock ") "            \
     "AND c.id = (SELECT id FROM dsched.t_ds_command WHERE process_instance_id = c.process_instance_id "                \
     "            ORDER BY id LIMIT 1) "                                                                                \
