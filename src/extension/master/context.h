@@ -30,7 +30,6 @@
 /* One transaction's work.  Its lists live in ds_pass_context. */
 typedef struct Pass
 {
-    TimestampTz heard_until; /* timers go by this, since work that ended later may not be known to have */
     TimestampTz now;
     int64 tasks_loaded;
     size_t file_bytes;

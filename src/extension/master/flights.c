@@ -16,6 +16,8 @@ static HTAB *flights;
 static dlist_head unread = DLIST_STATIC_INIT(unread);
 static dlist_head just_started = DLIST_STATIC_INIT(just_started);
 
+static TimestampTz heard_until;
+
 Flight *
 ds_find_flight(int64 token)
 {
@@ -59,6 +61,7 @@ put_in_inbox(Flight *flight, dlist_head *inbox)
     ds_take_from_inbox(flight);
     dlist_push_tail(inbox, &flight->inbox_node);
     flight->inbox = inbox;
+    flight->news_after = heard_until;
 }
 
 static void
@@ -268,4 +271,18 @@ ds_abandon_flights(int64 run_id)
             flight->host->methods->cancel(flight->host, flight, false);
         ds_drop_flight(flight);
     }
+}
+
+void
+ds_note_hosts_heard(TimestampTz time)
+{
+    heard_until = time;
+}
+
+TimestampTz
+ds_news_horizon(void)
+{
+    const Flight *oldest = first_in(&unread);
+
+    return oldest != NULL ? oldest->news_after : heard_until;
 }

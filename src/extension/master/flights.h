@@ -55,6 +55,7 @@ typedef struct Flight
 
     dlist_head *inbox; /* the list that it waits in to be read, or NULL */
     dlist_node inbox_node;
+    TimestampTz news_after; /* what waits there happened later than this */
 } Flight;
 
 /* What a host needs to begin an attempt. */
@@ -118,6 +119,12 @@ extern void ds_flight_is_lost(Flight *flight, const char *error);
 extern void ds_flight_needs_reading(Flight *flight);
 extern Flight *ds_next_unread_flight(TimestampTz now);
 extern void ds_take_from_inbox(Flight *flight);
+
+/* All that workers and executors had to tell by this time is in the inboxes. */
+extern void ds_note_hosts_heard(TimestampTz time);
+
+/* Work that ended after this may not be known to have.  Timers go by it, so that none overtakes a timely result. */
+extern TimestampTz ds_news_horizon(void);
 extern TimestampTz ds_next_reading_time(void);
 extern void ds_flight_was_stored(Flight *flight);
 

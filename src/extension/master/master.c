@@ -193,12 +193,9 @@ adopt_orphans(void)
 }
 
 static void
-make_pass(List *adopted, TimestampTz now)
+make_pass(List *adopted)
 {
-    Agenda agenda = {.heard_until = now,
-                     .load_run_ids = adopted,
-                     .take_commands = has_commands,
-                     .excluded_run_ids = ds_suspect_ids()};
+    Agenda agenda = {.load_run_ids = adopted, .take_commands = has_commands, .excluded_run_ids = ds_suspect_ids()};
     ErrorData *error = ds_make_pass(&agenda);
 
     if (error == NULL)
@@ -255,14 +252,16 @@ work(TimestampTz now)
     List *adopted = has_orphans ? adopt_orphans() : NIL;
 
     if (has_commands || ds_is_due(ds_next_pass_time(), now))
-        make_pass(adopted, now);
+        make_pass(adopted);
     ds_try_next_suspect(now);
     ds_load_a_little();
 }
 
 static TimestampTz
-tend_hosts(TimestampTz now)
+tend_hosts(void)
 {
+    TimestampTz now = GetCurrentTimestamp();
+
     return ds_earlier(ds_tend_workers(now), ds_poll_executors(now));
 }
 
@@ -294,6 +293,8 @@ end_all_attempts(void)
 void
 ds_master_run(void)
 {
+    TimestampTz wake_time = 0;
+
     ds_master_context = AllocSetContextCreate(TopMemoryContext, "dsched master", ALLOCSET_DEFAULT_SIZES);
     ds_pass_context = AllocSetContextCreate(ds_master_context, "dsched pass", ALLOCSET_DEFAULT_SIZES);
     ds_self = ds_master_register();
@@ -314,23 +315,21 @@ ds_master_run(void)
         pgstat_report_activity(STATE_RUNNING, activity());
         read_signals();
         read_notices();
-
-        /* Taken before the hosts are heard, so that no timeout overtakes a result that came in time. */
-        TimestampTz now = GetCurrentTimestamp();
-
-        (void) tend_hosts(now);
-        work(now);
+        (void) tend_hosts();
+        ds_note_hosts_heard(wake_time);
+        work(GetCurrentTimestamp());
 
         ds_revoke_outranked();
 
-        TimestampTz host_time = tend_hosts(GetCurrentTimestamp());
+        TimestampTz host_time = tend_hosts();
 
         pgstat_report_activity(STATE_IDLE, activity());
         pgstat_report_stat(false); /* autovacuum goes by these counts */
         MemoryContextReset(ds_pass_context);
 
         /* The last bound is for a clock that was set back during this turn. */
-        ds_sleep_until(ds_earlier(ds_earlier(host_time, next_work_time()), GetCurrentTimestamp() + SWEEP_US));
+        wake_time =
+            ds_sleep_until(ds_earlier(ds_earlier(host_time, next_work_time()), GetCurrentTimestamp() + SWEEP_US));
     }
     if (ds_extension_is_gone())
         end_all_attempts();

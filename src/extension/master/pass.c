@@ -19,6 +19,12 @@
 #include "extension/settings.h"
 #include "extension/shared/progress.h"
 
+static bool
+has_passed(TimestampTz deadline)
+{
+    return ds_is_due(deadline, Min(ds_news_horizon(), ds_pass.now));
+}
+
 static void
 fire_timer(LiveTask *task)
 {
@@ -28,13 +34,13 @@ fire_timer(LiveTask *task)
         /* This timer is moved only when the run is stored, so it may be out of date. */
         ds_set_timer(task, NO_TIME);
         ds_warn_of_run(task->run);
-        if (ds_is_due(ds_run_deadline(&task->run->core), ds_pass.heard_until))
+        if (has_passed(ds_run_deadline(&task->run->core)))
             ds_run_deadline_passed(&task->run->core, ds_pass.now);
         task->run->is_changed = true;
         return;
     }
     ds_warn_of_task(task);
-    if (ds_is_due(ds_attempt_deadline(&task->run->core, ds_task_index(task)), ds_pass.heard_until))
+    if (has_passed(ds_attempt_deadline(&task->run->core, ds_task_index(task))))
         ds_attempt_deadline_passed(&task->run->core, ds_task_index(task), ds_pass.now);
     else
         ds_set_timer(task, ds_task_alarm(task));
@@ -50,8 +56,7 @@ step_all_runs(Agenda *agenda)
     ds_read_news(ds_collect_news());
     if (agenda->take_commands)
         agenda->take_commands = ds_take_commands(agenda->excluded_run_ids);
-    for (int i = 0; i < PASS_BUDGET && (task = ds_nearest_timer()) != NULL && task->deadline <= ds_pass.heard_until;
-         i++)
+    for (int i = 0; i < PASS_BUDGET && (task = ds_nearest_timer()) != NULL && has_passed(task->deadline); i++)
         fire_timer(task);
     ds_work_off_a_backlog();
     ds_check_waits();
@@ -90,7 +95,7 @@ step_one_run(int64 run_id)
     ds_take_commands_for(run_id);
 
     run = ds_find_run_in_memory(run_id);
-    if (run != NULL && ds_is_due(ds_run_alarm(run), ds_pass.heard_until))
+    if (run != NULL && has_passed(ds_run_alarm(run)))
         fire_timer(&run->clock);
 
     /* So that this pass either gets past the step that failed, or fails in it too. */
@@ -100,7 +105,7 @@ step_one_run(int64 run_id)
     {
         LiveTask *task = &run->tasks[i];
 
-        if (ds_is_due(task->deadline, ds_pass.heard_until))
+        if (has_passed(task->deadline))
             fire_timer(task);
         if (ds_wait_is_unchecked(task))
             ds_check_wait(task);
@@ -176,9 +181,7 @@ undo(void)
 ErrorData *
 ds_make_pass(Agenda *agenda)
 {
-    TimestampTz now = GetCurrentTimestamp();
-
-    ds_pass = (Pass){.heard_until = Min(agenda->heard_until, now), .now = now};
+    ds_pass = (Pass){.now = GetCurrentTimestamp()};
 
     ErrorData *error = ds_try_transaction(decide, agenda);
 

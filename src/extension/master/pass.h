@@ -7,7 +7,6 @@
 
 typedef struct Agenda
 {
-    TimestampTz heard_until;      /* workers and executors have been listened to since then */
     int64 only_run_id;            /* if not 0, the pass does all that is due for this run, and nothing else */
     const List *load_run_ids;     /* of int64 *: runs of ours that are not in memory */
     bool take_commands;           /* afterwards: whether more may be waiting */

@@ -51,7 +51,7 @@ rebuild_wait_set(void)
     MemoryContextSwitchTo(caller);
 }
 
-void
+TimestampTz
 ds_sleep_until(TimestampTz time)
 {
     WaitEvent event;
@@ -70,9 +70,12 @@ ds_sleep_until(TimestampTz time)
     (void) WaitEventSetWait(wait_set, TimestampDifferenceMilliseconds(GetCurrentTimestamp(), time), &event, 1,
                             PG_WAIT_EXTENSION);
 
+    TimestampTz wake_time = GetCurrentTimestamp();
+
     /* A set latch hides the sockets' events, and under load it is always set, so we ask them ourselves. */
     if (linked != NIL && poll(sockets, list_length(linked), 0) > 0)
         for (int i = 0; i < list_length(linked); i++)
             if (sockets[i].revents != 0)
                 ds_read_worker(list_nth(linked, i));
+    return wake_time;
 }

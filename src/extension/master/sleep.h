@@ -4,7 +4,7 @@
 
 #include "datatype/timestamp.h"
 
-/* Waits for the latch, the workers' sockets or this time, and reads what the workers have sent. */
-extern void ds_sleep_until(TimestampTz time);
+/* Waits for the latch, the workers' sockets or this time.  Returns when it woke, and reads what workers had sent. */
+extern TimestampTz ds_sleep_until(TimestampTz time);
 
 #endif

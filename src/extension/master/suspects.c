@@ -123,7 +123,7 @@ ds_try_next_suspect(TimestampTz now)
         return;
 
     Suspect *suspect = linitial(suspects);
-    ErrorData *error = ds_make_pass(&(Agenda){.heard_until = now, .only_run_id = suspect->run_id});
+    ErrorData *error = ds_make_pass(&(Agenda){.only_run_id = suspect->run_id});
 
     /* It stays first in line: its next pass either goes on without the bad commands, or finds the run no longer ours.
      */
