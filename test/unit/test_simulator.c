@@ -13,8 +13,7 @@
 
 #define SEEDS 10000
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the sanitizers call these before they report
- */
+/* NOLINTBEGIN(clang-diagnostic-reserved-identifier): the sanitizers call these before they report */
 extern void __asan_on_error(void);
 extern void __ubsan_on_report(void);
 
@@ -29,7 +28,7 @@ __ubsan_on_report(void)
 {
     __asan_on_error();
 }
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+/* NOLINTEND(clang-diagnostic-reserved-identifier) */
 
 static void
 test_random_runs_keep_the_rules_and_end(void **state)
