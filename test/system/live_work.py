@@ -1,9 +1,10 @@
-"""A run with a live task of every kind, each as hard to end as a user can make it."""
+"""Work to have under way when trouble comes: a schedule, and tasks of every kind that are as hard to end as can be."""
 
 from control import poll
 from gates import Gate
 from harness import call, shell, sql, task, wait_until
 
+EACH_SECOND = "* * * * * ?"
 STUBBORN_SQL = """DO $$ BEGIN LOOP
     BEGIN PERFORM pg_sleep(60); EXCEPTION WHEN query_canceled THEN NULL; END;
 END LOOP; END $$"""
@@ -31,3 +32,12 @@ def start_every_kind(db, scratch):
 def wait_for_sleeper(db):
     query = "SELECT pid FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND datname = current_database()"
     return wait_until(lambda: db.value(query), "the query to begin")
+
+
+def successes(db, process):
+    return db.value("SELECT count(*) FROM dsched.runs WHERE process = %s AND state = 'SUCCESS'", process)
+
+
+def wait_for_success(db, process):
+    before = successes(db, process)
+    wait_until(lambda: successes(db, process) > before, f"another success of {process}")

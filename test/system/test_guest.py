@@ -3,42 +3,20 @@
 import errno
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
-from pathlib import Path
 
 import pytest
 
 from control import FAIL, NOTHING, poll
 from gates import Gate, task_error
 from harness import call, is_alive, shell, sql, task, wait_until
-from live_work import STUBBORN_SQL, start_every_kind, wait_for_sleeper
+from live_work import EACH_SECOND, STUBBORN_SQL, start_every_kind, wait_for_sleeper, wait_for_success
 
-EACH_SECOND = "* * * * * ?"
 INODES = 64
-
-# libfaketime tells the true time inside its select().  Version 15 forks background workers from a signal handler that
-# interrupts that call, so they would stay inside it for life.
-PLAIN_SELECT = """
-int __select(int, void *, void *, void *, void *);
-int select(int count, void *in, void *out, void *errors, void *timeout)
-{
-    return __select(count, in, out, errors, timeout);
-}
-"""
 
 
 def our_backends(cluster, database):
     query = "SELECT pid FROM pg_stat_activity WHERE backend_type ~ '^dsched' AND datname = %s"
     return cluster.db.column(query, database)
-
-
-def successes(db, process):
-    return db.value("SELECT count(*) FROM dsched.runs WHERE process = %s AND state = 'SUCCESS'", process)
-
-
-def wait_for_success(db, process):
-    before = successes(db, process)
-    wait_until(lambda: successes(db, process) > before, f"another success of {process}")
 
 
 def wait_for_retry(db, run_id, name):
@@ -248,81 +226,3 @@ def test_a_full_worker_disk_fails_its_tasks_with_the_cause_and_the_worker_lives_
     db.call("retry_run", run_id)
     assert db.wait(run_id) == "SUCCESS"
     assert db.value("SELECT pid FROM dsched.workers") == worker
-
-
-@pytest.fixture
-def set_back(installation, make_cluster, scratch):
-    """A database, and a function that puts its server's wall clock an hour behind the machine's."""
-    library = next(Path("/usr/lib").glob("*/faketime/libfaketime.so.1"), None) or pytest.skip("needs libfaketime")
-    if any(installation.directory.glob("stage-*/preload/*.so")):
-        pytest.skip("a sanitizer's runtime cannot share the preload")
-    offset = scratch / "offset"
-
-    def set_offset(text="-1h"):
-        (scratch / "next").write_text(text)
-        (scratch / "next").chmod(0o644)
-        (scratch / "next").rename(offset)
-
-    set_offset("+0")
-    shim = scratch / "select.so"
-    subprocess.run(["gcc", "-shared", "-fPIC", "-xc", "-", "-o", shim], input=PLAIN_SELECT, text=True, check=True)
-    shim.chmod(0o755)
-    cluster = make_cluster()
-    cluster.env = {
-        "LD_PRELOAD": f"{shim} {library}",
-        "FAKETIME_TIMESTAMP_FILE": str(offset),
-        "FAKETIME_NO_CACHE": "1",
-        "FAKETIME_DONT_FAKE_MONOTONIC": "1",
-    }
-    cluster.start()
-    cluster.db.create_extension()
-    return cluster.db, set_offset
-
-
-def test_a_clock_set_back_repeats_no_fire_time_and_skips_none_of_a_new_schedule(set_back):
-    db, set_offset = set_back
-    for process in ("old", "new"):
-        db.define(process, task("a", NOTHING))
-    db.call("schedule_process", "old", EACH_SECOND)
-    wait_for_success(db, "old")
-    first = db.value("SELECT min(schedule_time) FROM dsched.runs")
-
-    set_offset()
-    assert db.value("SELECT now()") < first - timedelta(minutes=50)
-    db.call("schedule_process", "new", EACH_SECOND, catch_up="none")
-    wait_for_success(db, "new")
-    db.server.wait_for_log("the clock was set back by 3600 s")
-
-    set_offset("+0")
-    wait_for_success(db, "old")
-    times = db.column("SELECT schedule_time FROM dsched.runs WHERE process = 'old' ORDER BY run_id")
-    assert times == [first + timedelta(seconds=i) for i in range(len(times))]
-
-
-def test_timers_and_retries_do_not_wait_for_a_clock_that_was_set_back(set_back):
-    db, set_offset = set_back
-    db.execute("CREATE TABLE ready ()")
-    db.define(
-        "p",
-        task("retry", sql("SELECT 1 / count(*) FROM ready"), retries=100, retry_interval="1 s"),
-        task("poll", poll("SELECT count(*) > 0 FROM ready", every="1 s")),
-        task("timeout", sql(STUBBORN_SQL), timeout="2 s"),
-    )
-    db.define("late", task("a", shell("sleep 600")), timeout="2 s")
-    db.define("filled", task("a", NOTHING))
-    user = db.connect()
-    user.execute("BEGIN; LOCK dsched.t_ds_schedule_cursor")
-    db.server.wait_for_log("coordinator will try again")
-    runs = [db.start("p"), db.start("late")]
-    wait_for_sleeper(db)
-
-    set_offset()
-    user.execute("ROLLBACK")
-    db.execute("INSERT INTO ready DEFAULT VALUES")
-    db.call("schedule_process", "filled", EACH_SECOND)
-    assert [db.wait(run_id) for run_id in runs] == ["FAILURE", "FAILURE"]
-    latest = "SELECT task, state::text FROM dsched.task_runs WHERE run_id = %s AND is_latest ORDER BY 1"
-    assert db.rows(latest, runs[0]) == [("poll", "SUCCESS"), ("retry", "SUCCESS"), ("timeout", "FAILURE")]
-    wait_for_success(db, "filled")
-    wait_until(lambda: db.server.log().count("the clock was set back") >= 2, "both masters to notice")
-    assert db.server.log().count("the clock was set back by 3600 s") == 2, "each master restarts, and only once"
