@@ -10,6 +10,7 @@ from peers.systems import ROWS, Results, System, show
 
 SYSTEMS = {"dsched": dsched.running, "airflow": airflow.running, "pgagent": pgagent.running, "pg_cron": pg_cron.running}
 ROUNDS = 3
+TRIES = 12  # pgAgent hangs in about half of them
 BACKFILL_TARGET = 100  # times as quick as Airflow
 CHART = "docs/performance.svg"
 
@@ -24,6 +25,17 @@ def measure(system: System, rounds: int) -> dict[str, float]:
         print(f"  {ROWS[row].title}: {', '.join(map(ROWS[row].unit.show, repeats))}", flush=True)
         figures[row] = statistics.median(repeats)
     return figures
+
+
+def start_and_measure(key: str, installation: Installation, rounds: int, tries: int = TRIES) -> Results:
+    try:
+        with SYSTEMS[key](installation) as system:
+            return {system.name: measure(system, rounds)}
+    except pgagent.HangError:
+        if tries == 1:
+            raise
+    print("  It hung, so it starts again on a new server", flush=True)
+    return start_and_measure(key, installation, rounds, tries - 1)
 
 
 def print_table(results: Results) -> None:
@@ -56,8 +68,7 @@ def main() -> int:
     installation = Installation()
     try:
         for key in chosen:
-            with SYSTEMS[key](installation) as system:
-                results[system.name] = measure(system, args.rounds)
+            results |= start_and_measure(key, installation, args.rounds)
     finally:
         installation.remove()
 

@@ -21,6 +21,10 @@ SHELL, SQL = "b", "s"
 BASH = "#!/bin/bash\n"
 
 
+class HangError(Exception):
+    """When jobs run side by side, its threads now and then block for good."""
+
+
 def run_jobs(db: Database, jobs: int, kind: str, steps: Sequence[str]) -> float:
     """Makes that many jobs due together, and waits for them.  Returns the time of the commit."""
     db.execute("TRUNCATE pgagent.pga_job CASCADE")
@@ -31,7 +35,10 @@ def run_jobs(db: Database, jobs: int, kind: str, steps: Sequence[str]) -> float:
     db.execute(define, kind, db.name if kind == SQL else "", list(steps))
     committing = commit_time(db, "UPDATE pgagent.pga_job SET jobnextrun = now()")
     ended = "SELECT bool_and(jobnextrun IS NULL AND jobagentid IS NULL) FROM pgagent.pga_job"
-    wait_until(lambda: db.value(ended), "pgAgent's jobs")
+    try:
+        wait_until(lambda: db.value(ended), "pgAgent's jobs")
+    except TimeoutError as error:
+        raise HangError(error) from error
     return committing
 
 
