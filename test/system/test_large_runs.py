@@ -2,8 +2,9 @@
 
 import pytest
 
+from control import FAIL
 from gates import SqlGate, terminate_masters
-from harness import wait_until
+from harness import task, wait_until
 
 TASKS = 2500
 LARGEST_COMMIT = (
@@ -116,17 +117,41 @@ def test_a_late_task_of_the_highest_priority_is_among_the_first_attempts(db):
     assert db.value("SELECT name FROM dsched.t_ds_task_instance ORDER BY id LIMIT 1") == f"t{10000 + TASKS}"
 
 
-def test_a_failure_that_a_stopped_retry_retired_can_be_forced(db):
-    define(db, "SELECT 1")
-    run_id = stopped_run(db)
+def force_what_a_stopped_retry_retired(db, run_id, **options):
     with db.connection.transaction():
-        db.call("retry_run", run_id)
+        db.call("retry_run", run_id, **options)
         db.call("stop_run", run_id)
     assert db.wait(run_id) == "STOPPED"
-    name = db.value("SELECT min(name) FROM dsched.t_ds_task_instance WHERE flag = 0 AND name <> 'a'")
+    name = db.value(
+        "SELECT min(name) FROM (SELECT name FROM dsched.t_ds_task_instance WHERE name ~ '^t' "
+        "GROUP BY name HAVING max(flag) = 0) AS retired"
+    )
     db.call("force_success", run_id, name)
     query = "SELECT state FROM dsched.task_runs WHERE task = %s AND attempt = 2"
     wait_until(lambda: db.column(query, name) == ["FORCED_SUCCESS"], "the forced success")
+
+
+def test_a_failure_that_a_stopped_retry_retired_can_be_forced(db):
+    define(db, "SELECT 1")
+    force_what_a_stopped_retry_retired(db, stopped_run(db))
+
+
+@pytest.mark.parametrize("is_disabled", [False, True], ids=["handled", "disabled"])
+def test_a_failed_ancestor_that_holds_nothing_back_does_not_prevent_that(db, is_disabled):
+    db.execute(
+        "SELECT dsched.define_process('p', ARRAY[dsched.task('a', dsched.sql('SELECT 1 / 0')), "
+        "    dsched.task('check', dsched.conditions(dsched.any_of(dsched.failed('a'))), after => '{a}')] || "
+        "    array_agg(dsched.task('t' || n, dsched.sql('SELECT 1'), after => '{check}', delay => '1 hour'))) "
+        "FROM generate_series(1, %s) AS n",
+        TASKS,
+    )
+    run_id = db.start("p")
+    wait_until(lambda: len(db.attempts(run_id)) == TASKS + 2, "every task to be reached")
+    db.call("stop_run", run_id)
+    assert db.wait(run_id) == "STOPPED"
+    if is_disabled:
+        db.call("define_task", "p", task("a", FAIL, enabled=False))
+    force_what_a_stopped_retry_retired(db, run_id, latest_version=is_disabled)
 
 
 def test_a_run_that_has_begun_starts_again_ahead_of_new_ones(cluster):

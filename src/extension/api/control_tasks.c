@@ -30,20 +30,34 @@ static Statement select_orphaned = {
     .types = {INT8OID, INT8OID},
 };
 
+/* clang-format off */
+
+#define ENABLED_TASKS                                                                                                  \
+    "dsched.t_ds_task_definition_log "                                                                                 \
+    "WHERE process_definition_code = $4 AND int4range(version, until_version) @> $5 AND flag = 1 "
+#define ATTEMPTS "dsched.t_ds_task_instance WHERE process_instance_id = $1 "
+
+/* The ancestors ($3, or all tasks if NULL) that have had an attempt and hold their children back, as in core/flow.c. */
+#define OPEN_ANCESTORS                                                                                                 \
+    "SELECT name FROM " ENABLED_TASKS "AND code <> $2 AND ($3 IS NULL OR code IN (SELECT unnest($3))) "                \
+    "INTERSECT SELECT name FROM " ATTEMPTS "GROUP BY name HAVING NOT bool_or(flag = 1 AND state IN (7, 13, 100)) "     \
+    "EXCEPT (SELECT name FROM " ATTEMPTS "AND flag = 1 AND state IN (6, 8) "                                           \
+    "    INTERSECT SELECT jsonb_path_query(definition, 'strict $.action.test.**.task') #>> '{}' "                      \
+    "    FROM " ENABLED_TASKS "AND task_type = 'CONDITIONS')"
+
+/* clang-format on */
+
 /*
  * A run that ended in the middle of a retry has failures that are retired but not replaced.  So has one whose rerun
- * never got as far, but there an ancestor ($3, or any task if NULL) is open, and the task must wait for it.
+ * never got as far, but there an ancestor is open, and the task must wait for it.
  */
 static Statement select_attempt = {
     .sql = "SELECT state, retry_times > 0, task_type IN ('DEPENDENT', 'WAIT_UNTIL'), token IS NOT NULL "
-           "FROM (SELECT * FROM dsched.t_ds_task_instance WHERE process_instance_id = $1 AND task_code = $2 "
-           "      ORDER BY attempt DESC LIMIT 1) AS latest "
+           "FROM (SELECT * FROM " ATTEMPTS "AND task_code = $2 ORDER BY attempt DESC LIMIT 1) AS latest "
            "WHERE flag = 1 OR (state IN (6, 9, 8) "
-           "    AND (SELECT end_time IS NOT NULL FROM dsched.t_ds_process_instance WHERE id = $1) AND NOT EXISTS ("
-           "        SELECT FROM dsched.t_ds_task_instance WHERE process_instance_id = $1 AND task_code <> $2 "
-           "        AND ($3 IS NULL OR task_code IN (SELECT unnest($3))) "
-           "        GROUP BY task_code HAVING NOT bool_or(flag = 1 AND state IN (7, 13, 100))))",
-    .types = {INT8OID, INT8OID, INT8ARRAYOID},
+           "    AND (SELECT end_time IS NOT NULL FROM dsched.t_ds_process_instance WHERE id = $1) "
+           "    AND NOT EXISTS (" OPEN_ANCESTORS "))",
+    .types = {INT8OID, INT8OID, INT8ARRAYOID, INT8OID, INT4OID},
 };
 
 static const char *
@@ -89,7 +103,7 @@ void
 ds_check_task_can_be_forced(const RunRef *run, const char *task, Selection upstream)
 {
     Rows found = ds_query(&select_attempt, ds_int8(run->id), ds_int8(ds_task_code(run->process.code, task)),
-                          ds_selection_argument(upstream));
+                          ds_selection_argument(upstream), ds_int8(run->process.code), ds_int4(run->version));
     Row row = ds_first_row(found);
 
     if (found.count == 0)
