@@ -127,6 +127,7 @@ def test_a_timeout_waits_for_earlier_results_that_one_pass_cannot_take(clock, sc
     script = f"echo $$ >> {gate.visits}; exec flock -s {gate.flag} true"  # so many could not all poll
     db.define("p", *(task(f"t{n}", shell(script)) for n in range(MORE_THAN_A_PASS)), timeout="30 min")
     with gate.flag.open("w") as lock:
+        gate.flag.chmod(0o644)
         fcntl.flock(lock, fcntl.LOCK_EX)
         run_id = db.start("p")
         gate.wait_for_visit(MORE_THAN_A_PASS)

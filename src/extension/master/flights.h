@@ -120,7 +120,7 @@ extern void ds_flight_needs_reading(Flight *flight);
 extern Flight *ds_next_unread_flight(TimestampTz now);
 extern void ds_take_from_inbox(Flight *flight);
 
-/* All that workers and executors had to tell by this time is in the inboxes. */
+/* What hosts had sent by this time is in the inboxes, unless it lies behind more than one turn reads of a link. */
 extern void ds_note_hosts_heard(TimestampTz time);
 
 /* Work that ended after this may not be known to have.  Timers go by it, so that none overtakes a timely result. */
