@@ -1,5 +1,9 @@
 """Tasks that go on only when the test lets them, and the traces that tasks leave."""
 
+import os
+import signal
+from contextlib import ExitStack, contextmanager
+
 import pytest
 
 from harness import is_alive, wait_until
@@ -58,6 +62,15 @@ def pause_masters(cluster):
     query = """SELECT count(*) = current_setting('dsched.masters')::int
                FROM dsched.masters JOIN pg_stat_activity USING (pid) WHERE query ~ '^starting nothing new'"""
     wait_until(lambda: cluster.db.value(query), "every master to pause")
+
+
+@contextmanager
+def frozen(*pids):
+    with ExitStack() as thaw:
+        for pid in pids:
+            os.kill(pid, signal.SIGSTOP)
+            thaw.callback(os.kill, pid, signal.SIGCONT)
+        yield
 
 
 def terminate_masters(db, pids=None):

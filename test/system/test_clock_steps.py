@@ -1,17 +1,14 @@
 """The server's wall clock jumps."""
 
 import fcntl
-import os
-import signal
 import subprocess
-from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from pathlib import Path
 
 import pytest
 
 from control import NOTHING, poll
-from gates import Gate
+from gates import Gate, frozen
 from harness import shell, sql, task, wait_until
 from live_work import EACH_SECOND, STUBBORN_SQL, wait_for_sleeper, wait_for_success
 from worker_client import parent_of, status_of
@@ -105,15 +102,6 @@ def test_timers_and_retries_do_not_wait_for_a_clock_that_was_set_back(clock):
     wait_for_success(db, "filled")
     wait_until(lambda: db.server.log().count("the clock was set back") >= 2, "both masters to notice")
     assert db.server.log().count("the clock was set back by 3600 s") == 2, "each master restarts, and only once"
-
-
-@contextmanager
-def frozen(*pids):
-    with ExitStack() as thaw:
-        for pid in pids:
-            os.kill(pid, signal.SIGSTOP)
-            thaw.callback(os.kill, pid, signal.SIGCONT)
-        yield
 
 
 def wait_until_idle(*pids):

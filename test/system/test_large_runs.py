@@ -145,10 +145,7 @@ def test_a_failed_ancestor_that_holds_nothing_back_does_not_prevent_that(db, is_
         "FROM generate_series(1, %s) AS n",
         TASKS,
     )
-    run_id = db.start("p")
-    wait_until(lambda: len(db.attempts(run_id)) == TASKS + 2, "every task to be reached")
-    db.call("stop_run", run_id)
-    assert db.wait(run_id) == "STOPPED"
+    run_id = stopped_run(db)
     if is_disabled:
         db.call("define_task", "p", task("a", FAIL, enabled=False))
     force_what_a_stopped_retry_retired(db, run_id, latest_version=is_disabled)

@@ -7,9 +7,9 @@ import pytest
 from gates import Gate, pause_masters, task_error, with_and_without_failover
 from harness import shell, sql, task, wait_until
 from harness.calls import call
+from live_work import EACH_SECOND
 
 NOTHING = sql("SELECT 1")
-EACH_SECOND = "* * * * * ?"
 
 
 def wait_for_state(db, run_id, state):

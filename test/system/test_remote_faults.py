@@ -1,8 +1,6 @@
 """Remote workers under faults: peers that are no workers, dead masters, servers and workers, and cut links."""
 
-import os
 import re
-import signal
 import socket
 import subprocess
 import time
@@ -10,7 +8,7 @@ from contextlib import ExitStack, suppress
 
 import pytest
 
-from gates import Gate, terminate_masters
+from gates import Gate, frozen, terminate_masters
 from harness import TENANT, is_alive, shell, sql, task, wait_until
 from worker_client import HEADER, WELCOME, encode
 
@@ -231,10 +229,7 @@ def test_masters_that_stall_past_the_lease_find_the_attempt_lost(cluster, make_w
     cluster.reload(LEASE)
     make_worker(cluster.db)
     job = Job(cluster.db, scratch).wait_for_start()
-    with ExitStack() as thaw:
-        for pid in cluster.db.column("SELECT pid FROM dsched.masters"):
-            os.kill(pid, signal.SIGSTOP)
-            thaw.callback(os.kill, pid, signal.SIGCONT)
+    with frozen(*cluster.db.column("SELECT pid FROM dsched.masters")):
         wait_until(lambda: not is_alive(job.child), "the lease to run out")
     job.gate.wait_for_visit(2)
     assert job.finish() == TWICE

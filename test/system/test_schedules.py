@@ -9,9 +9,9 @@ import pytest
 
 from gates import pause_masters
 from harness import sql, task, wait_until
+from live_work import EACH_SECOND
 
 SECOND = timedelta(seconds=1)
-EACH_SECOND = "* * * * * ?"
 WORDS = ("all", "latest", "none")
 
 

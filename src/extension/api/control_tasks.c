@@ -5,7 +5,8 @@
 #include "extension/dependency/upstream.h"
 #include "extension/storage/sql.h"
 
-#define LIVE_ATTEMPTS "dsched.t_ds_task_instance AS a WHERE process_instance_id = $1 AND flag = 1 AND end_time IS NULL "
+#define ATTEMPTS "dsched.t_ds_task_instance AS a WHERE process_instance_id = $1 "
+#define LIVE_ATTEMPTS ATTEMPTS "AND flag = 1 AND end_time IS NULL "
 
 static Statement select_left_out = {
     .sql = "SELECT name FROM dsched.t_ds_task_definition_log WHERE process_definition_code = $2 AND name = ANY ($3) "
@@ -35,7 +36,6 @@ static Statement select_orphaned = {
 #define ENABLED_TASKS                                                                                                  \
     "dsched.t_ds_task_definition_log "                                                                                 \
     "WHERE process_definition_code = $4 AND int4range(version, until_version) @> $5 AND flag = 1 "
-#define ATTEMPTS "dsched.t_ds_task_instance WHERE process_instance_id = $1 "
 
 /* The ancestors ($3, or all tasks if NULL) that have had an attempt and hold their children back, as in core/flow.c. */
 #define OPEN_ANCESTORS                                                                                                 \
